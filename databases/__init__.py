@@ -1,0 +1,1 @@
+"""Files on disk to samples. Knows nothing of methods or scores."""

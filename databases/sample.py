@@ -1,0 +1,62 @@
+"""A database as the harness sees it: entries that load into samples, and splits of their ids."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+Image = NDArray[np.uint8]  # H x W x 3, RGB
+Mask = NDArray[np.bool_]  # H x W
+
+
+@dataclass(frozen=True)
+class Sample:
+    """One photograph with its labels, all of one size and C-contiguous."""
+
+    id: str
+    image: Image
+    fov: Mask
+    reference: Mask
+    second: Mask | None  # the second observer, where there is one
+
+
+class Entry(Protocol):
+    """A sample that is not in memory yet. Small and picklable, so that it can go to a worker."""
+
+    @property
+    def id(self) -> str: ...
+
+    @property
+    def subject(self) -> str:
+        """Entries of one subject never lie on both sides of a split. By default the id."""
+
+    def load(self) -> Sample: ...
+
+
+@dataclass(frozen=True)
+class Fold:
+    train: tuple[Entry, ...]
+    test: tuple[Entry, ...]
+
+
+@dataclass(frozen=True)
+class Database:
+    """The labelled entries that one split uses, with what a record has to say about them."""
+
+    name: str  # "stare"; for a user's database, the name of its folder or manifest
+    builtin: bool
+    location: str  # absolute path of a user's folder or manifest; empty for a built-in database
+    split: str
+    folds: tuple[Fold, ...]
+    observers: tuple[str, ...]  # the reference; then the second, if every test entry has one
+    fov_source: str  # "database" or "estimated"
+    synthetic: bool
+    note: str  # what any figure must add, such as an incomplete copy; usually empty
+
+    @property
+    def test_entries(self) -> Mapping[str, Entry]:
+        """Every scored entry, by id, in the order of the ids."""
+        entries = (entry for fold in self.folds for entry in fold.test)
+        return {entry.id: entry for entry in sorted(entries, key=lambda entry: entry.id)}

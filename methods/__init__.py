@@ -1,0 +1,1 @@
+"""Arrays to arrays. Reads no database, prints nothing, starts no pool."""
