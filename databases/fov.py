@@ -19,6 +19,7 @@ Floats = NDArray[np.float64]
 # Lines, circles and ellipses differ only in how many terms they use, so they share all the code.
 Curve = Floats
 LINE, CIRCLE, ELLIPSE = 2, 3, 5
+NO_CURVE = np.zeros(ELLIPSE)  # no ray ever meets it
 
 RAYS = 360
 ANGLES = (np.arange(RAYS) + 0.5) * (2 * np.pi / RAYS)  # none along an axis: no division by zero
@@ -30,7 +31,7 @@ WHITE = 235  # grey level from which the corners count as a white surround
 LIGHTEST_SURROUND = 72  # some of ARIA's surrounds are a grey of 60
 LEAST_STEP = 6  # grey levels across the rim
 RIM_LEVEL = 0.3  # share of that step at which the published masks put the rim
-LEAST_RAYS = 12  # that a curve has to rest on
+LEAST_RAYS = 12  # that a curve has to rest on; more where their contrast is low
 MOST_CUTS = 4
 
 
@@ -40,6 +41,7 @@ class Rim:
 
     origin: tuple[float, float]  # x, y
     distance: Floats  # to the rim; NaN where a ray met none
+    contrast: Floats  # share of the brightness that is lost there
     frame: Floats  # to the edge of the picture
     tolerance: float  # within which a rim point lies on a curve
 
@@ -80,13 +82,21 @@ def find_rim(image: Image) -> Rim:
 
     # The limit keeps the samples dense on a FOV that is small in its frame.
     coarse = np.minimum(frame, 5 * room)[:, None] * np.linspace(0, 1, 128)
-    rough = coarse[np.arange(RAYS), steepest_lasting_fall(along_rays(coarse))]
+    profiles = along_rays(coarse)
+    rough = coarse[np.arange(RAYS), steepest_lasting_fall(profiles)]
     spacing = max(room / 300, 0.5)
     offsets = spacing * np.arange(-20, 21)
-    distance = rough + offsets[0] + spacing * sharp_step(along_rays(rough[:, None] + offsets))
-    # Video frames have a dim outermost row, which is no rim.
-    distance[(distance < 2) | (distance > frame - 2)] = np.nan
-    return Rim((x, y), distance, frame, tolerance=1 + room / 250)
+    index, outside, step = sharp_step(along_rays(rough[:, None] + offsets))
+    distance = rough + offsets[0] + spacing * index
+
+    # Behind a thick vessel the ray is lit again; behind the rim only text is.
+    behind = coarse > distance[:, None]
+    lit_again = behind & (profiles > (outside + 0.2 * step)[:, None])
+    is_rim = (outside <= LIGHTEST_SURROUND) & (4 * lit_again.sum(axis=1) < behind.sum(axis=1))
+    # Neither an edge deep inside the lit disc nor the dim last row of a video frame is a rim.
+    is_rim &= (distance > max(2, room / 2)) & (distance < frame - 2)
+    contrast = step / np.maximum(outside + step, 1)
+    return Rim((x, y), np.where(is_rim, distance, np.nan), contrast, frame, 1 + room / 250)
 
 
 def brightness(pixels: Image, white_surround: bool) -> NDArray[np.uint8]:
@@ -117,14 +127,15 @@ def steepest_lasting_fall(profiles: NDArray[np.float32]) -> NDArray[np.intp]:
     padded = np.pad(profiles, ((0, 0), (2, 2)), mode="edge")
     before = cv2.erode(padded, np.ones((1, 3), np.uint8), anchor=(2, 0))[:, 1:-3]
     after = cv2.dilate(padded, np.ones((1, 10), np.uint8), anchor=(0, 0))[:, 3:-1]
-    fall = (before + np.float32(10)) / (after + np.float32(10))  # 10: above the noise of black
+    # The offset discounts falls from dark to black, such as the margin of a scanned slide.
+    fall = (before + np.float32(40)) / (after + np.float32(40))
     return np.asarray(fall.argmax(axis=1))
 
 
-def sharp_step(profiles: NDArray[np.float32]) -> Floats:
-    """Fractional index of the step down to a dark surround in each row, or NaN if there is none."""
+def sharp_step(profiles: NDArray[np.float32]) -> tuple[Floats, Floats, Floats]:
+    """Each row's step down: its fractional index (NaN unless sharp), its foot and its height."""
     smooth = cv2.blur(profiles, (3, 1), borderType=cv2.BORDER_REPLICATE).astype(np.float64)
-    rows, length = np.arange(len(smooth)), smooth.shape[1]
+    rows = np.arange(len(smooth))
     half = 5  # samples on either side of the middle of a step
     drops = smooth[:, : -2 * half] - smooth[:, 2 * half :]
     start = drops.argmax(axis=1)
@@ -135,12 +146,10 @@ def sharp_step(profiles: NDArray[np.float32]) -> Floats:
     # The share of each interval above the level adds up to the place where it is crossed.
     high = np.maximum(window[:, :-1], window[:, 1:])
     above = np.clip((high - level) / (np.abs(np.diff(window)) + 1e-6), 0, 1).sum(axis=1)
-
-    beyond = np.where(np.arange(length) >= start[:, None] + 2 * half, smooth, outside[:, None])
-    flat = np.ptp(beyond, axis=1) < 0.3 * step
-    sharp = step > 0.6 * (smooth[:, 0] - smooth[:, -1])
-    found = (step >= LEAST_STEP) & (outside <= LIGHTEST_SURROUND) & flat & sharp
-    return np.where(found, start + above, np.nan)
+    sharp = (step >= LEAST_STEP) & (step > 0.6 * (smooth[:, 0] - smooth[:, -1]))
+    beyond = np.where(np.arange(smooth.shape[1]) > start[:, None] + 2 * half, smooth, 0)
+    lasting = beyond.max(axis=1) < level[:, 0]
+    return np.where(sharp & lasting, start + above, np.nan), outside, step
 
 
 def fit_ellipse(rim: Rim) -> list[Curve]:
@@ -157,7 +166,7 @@ def fit_cuts(rim: Rim, ellipse: list[Curve]) -> list[Curve]:
     """Straight edges, at any angle, through the rim points that lie inside the outline so far."""
     cuts: list[Curve] = []
     while len(cuts) < MOST_CUTS:
-        inside = rim.distance < nearest(ellipse + cuts) - rim.tolerance
+        inside = rim.distance < nearest(ellipse + cuts) - 2 * rim.tolerance
         line, _ = consensus(rim, inside, LINE)
         if not is_supported(line, rim, ellipse + cuts, share=0.5):
             break
@@ -169,7 +178,7 @@ def consensus(rim: Rim, usable: Mask, terms: int) -> tuple[Curve, float]:
     """The curve that most usable rim points agree on, with its score (RANSAC, then refits)."""
     rays = np.flatnonzero(usable)
     if len(rays) < LEAST_RAYS:
-        return np.zeros(ELLIPSE), 0.0
+        return NO_CURVE, 0.0
     distance = rim.distance[rays]
     unit = distance.mean()  # keeps the normal equations well conditioned
     powers = np.array([1, 1, 2, 2, 2])
@@ -198,7 +207,8 @@ def consensus(rim: Rim, usable: Mask, terms: int) -> tuple[Curve, float]:
     for keep in (8, 4, 2):
         curves = solve(design * agree[np.argsort(-score, kind="stable")[:keep], :, None])
         score, agree = judge(curves)
-    return (curves[score.argmax()], float(score.max())) if score.max() > 0 else (0 * curves[0], 0.0)
+    best = score.argmax()
+    return (curves[best], float(score[best])) if score[best] > 0 else (NO_CURVE, 0.0)
 
 
 def is_plausible_ellipse(curves: Floats, rim: Rim) -> Mask:
@@ -217,8 +227,9 @@ def is_supported(curve: Curve, rim: Rim, outline: list[Curve], share: float) -> 
     expected = nearest([curve])
     stopped = rim.distance < expected - rim.tolerance
     arriving = (expected < np.minimum(rim.frame, nearest(outline))) & ~stopped
-    agreeing = np.count_nonzero(arriving & (rim.distance < expected + rim.tolerance))
-    return bool(agreeing >= max(LEAST_RAYS, share * np.count_nonzero(arriving)))
+    agreeing = arriving & (rim.distance < expected + rim.tolerance)
+    evidence = np.minimum(1.5 * rim.contrast[agreeing], 1).sum()
+    return bool(evidence >= LEAST_RAYS and agreeing.sum() >= share * arriving.sum())
 
 
 def crossings(curves: Floats, rays: NDArray[np.intp]) -> Floats:

@@ -79,7 +79,7 @@ class Frame:
             ((np.arange(count, dtype=np.float32) + 0.5) / count - 0.5) * (full / self.radius)
             for count, full in zip((height, width), self.shape, strict=True)
         )
-        return x[None, :], y[:, None]
+        return np.asarray(x[None, :], np.float32), np.asarray(y[:, None], np.float32)
 
 
 def phantom_entries() -> tuple[Entry, ...]:
@@ -132,7 +132,7 @@ def second_opinion(
         if twig and random.random() < 0.12:
             continue
         end = round(len(branch.points) * (random.uniform(0.8, 1) if twig else 1))
-        offset = complex(*random.normal(0, 0.6 * PIXEL, 2))
+        offset = complex(*random.normal(0, 0.55 * PIXEL, 2))
         widths = branch.widths * random.uniform(0.8, 1.15) + random.uniform(0, 0.5 * PIXEL)
         seen.append(Branch(branch.points[:end] + offset, widths[:end], branch.artery))
     return seen
@@ -151,7 +151,7 @@ def depth(random: np.random.Generator, line: CentreLine, frame: Frame) -> Floats
     """Share of the green light that a vessel absorbs: less in twigs and in arteries."""
     widths = line.widths / frame.radius / PIXEL
     strength = random.uniform(0.75, 1.2) * (0.78 if line.artery else 1)
-    return np.asarray(strength * np.minimum(0.065 + 0.033 * widths, 0.32))
+    return np.asarray(strength * np.minimum(0.065 + 0.036 * widths, 0.34))
 
 
 def trace(
@@ -210,7 +210,7 @@ def paint_retina(
     ground = random.uniform([190, 98, 42], [235, 125, 68]).tolist()
     return [
         light * (colour * (1 - absorbed * pigment) * (1 - pallor) + pale * pallor)
-        for colour, absorbed, pale in zip(ground, (0.6, 1, 0.7), (290, 255, 160), strict=True)
+        for colour, absorbed, pale in zip(ground, (0.6, 1, 0.7), (285, 225, 135), strict=True)
     ]
 
 

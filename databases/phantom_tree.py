@@ -19,7 +19,7 @@ WAVES = np.sin(np.pi * T[:, None] * HARMONICS) * np.minimum(5 * T, 1)[:, None]
 TWIG_WIDTH = 0.005  # 1.35 px at DRIVE's size
 AVASCULAR_RADIUS = 0.1  # around the fovea
 # Control points from the disc, with the macula towards +x, and the width at the disc.
-ARCADE = (np.array([0, -0.05 + 0.55j, 0.6 + 0.78j, 1.42 + 0.48j]), 0.033)
+ARCADE = (np.array([0, -0.05 + 0.55j, 0.6 + 0.78j, 1.5 + 0.5j]), 0.032)
 NASAL = (np.array([0, -0.02 + 0.2j, -0.15 + 0.4j, -0.32 + 0.68j]), 0.022)
 
 
@@ -57,19 +57,21 @@ def trunks(
     found = []
     for course, width in (ARCADE, NASAL):
         for side in (1, -1):
-            bent = course.real + 1j * side * course.imag * random.uniform(0.75, 1.2)
-            jitter = random.normal(0, [0.015, 0.05, 0.1, 0.12], (2, 4))
+            # Unequal spreads keep an artery from running on top of its vein.
+            spread = random.uniform(0.68, 0.88) if artery == (side == 1) else random.uniform(1, 1.3)
+            bent = course.real + 1j * side * course.imag * spread
+            jitter = random.normal(0, [0.008, 0.05, 0.07, 0.12], (2, 4))
             controls = disc + towards * (bent + jitter[0] + 1j * jitter[1])
             calibre = width * random.uniform(0.9, 1.1) * (0.75 if artery else 1)
-            found.append((wander(random, controls), calibre * (1 - 0.62 * T)))
+            found.append((wander(random, controls), calibre * (1 - 0.75 * T**1.3)))
     return found
 
 
 def wander(random: np.random.Generator, controls: Points) -> Points:
     """A cubic Bézier curve that meanders between its two ends."""
     chord = controls[3] - controls[0]
-    sway = WAVES @ (random.normal(0, 0.022, len(HARMONICS)) / HARMONICS**0.6)
-    return np.asarray(BEZIER @ controls + 1j * chord * sway / (0.5 + abs(chord)))
+    sway = WAVES @ (random.normal(0, 0.026, len(HARMONICS)) / HARMONICS**0.6)
+    return np.asarray(BEZIER @ controls + 1j * chord * sway / (0.7 + 0.5 * abs(chord)))
 
 
 class Tree:
@@ -110,5 +112,5 @@ class Tree:
         start, chord = self.forks[fork], chords[fork]
         outwards = (chord / self.headings[fork] / lengths[fork]) ** 0.4
         controls = start + chord * np.array([0, 0.33 * outwards, 0.66, 1])
-        width = min(0.8 * self.fork_widths[fork], TWIG_WIDTH + 0.022 * lengths[fork])
+        width = min(0.85 * self.fork_widths[fork], TWIG_WIDTH + 0.03 * lengths[fork])
         return wander(random, controls), width + (min(width, TWIG_WIDTH) - width) * T
