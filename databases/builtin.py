@@ -1,0 +1,124 @@
+"""Finds a built-in database's files by name, anywhere below its folder and in any format."""
+
+import re
+import shlex
+from collections.abc import Iterable, Mapping
+from pathlib import Path, PurePath
+
+from databases.aria import ARIA
+from databases.chase import CHASE
+from databases.description import Description
+from databases.drive import DRIVE
+from databases.errors import DataError, MissingDatabaseError
+from databases.files import FOLDERS, Role, files_below, picture_stem
+from databases.hrf import HRF
+from databases.images import read_size
+from databases.stare import STARE
+from databases.survey import Candidates, Survey
+
+BUILTIN: Mapping[str, Description] = {one.name: one for one in (STARE, DRIVE, CHASE, HRF, ARIA)}
+
+
+def named(text: str) -> Description | None:
+    """The database that a name such as `STARE` or `chase-db1` stands for."""
+    plain = re.sub(r"[ _-]", "", text.lower())
+    for one in BUILTIN.values():
+        if plain in (one.name, one.title.lower().replace("_", ""), *one.aliases):
+            return one
+    return None
+
+
+def identify(description: Description, path: PurePath) -> tuple[Role, str] | None:
+    """The role and id of a file, if it belongs to the database."""
+    if (stem := picture_stem(path)) is None:
+        return None
+    text = f"{path.parent.name}/{stem}".lower().replace(" ", "")
+    for role, pattern in description.patterns.items():
+        if match := re.search(pattern + "$", text):
+            if description.optional:
+                return role, match[1]
+            return next(((role, one) for one in description.ids if one.lower() == match[1]), None)
+    return None
+
+
+def gather(description: Description, paths: Iterable[Path]) -> Candidates:
+    files: Candidates = {role: {} for role in FOLDERS}
+    for path in paths:
+        if found := identify(description, path):
+            files[found[0]].setdefault(found[1], []).append(path)
+    return files
+
+
+def locate(description: Description, data_dir: Path) -> tuple[Path, Candidates]:
+    """The database's folder and files; if it is absent, the folder that it would get."""
+    data_dir = data_dir.expanduser().absolute()
+    folders = [path for path in sorted(data_dir.glob("*/")) if named(path.name) is description]
+    for folder in folders:
+        if any((files := gather(description, files_below(folder))).values()):
+            return folder, files
+    if not folders:
+        files = gather(description, files_below(data_dir))
+        # Files named like the images prove nothing: they may be somebody's predictions.
+        if files["label"] or files["fov"] or named(data_dir.name) is description:
+            return data_dir, files
+    return folders[0] if folders else data_dir / description.title, gather(description, ())
+
+
+def how_to_get(description: Description, data_dir: Path | None = None) -> str:
+    """The way out when a database is neither there nor downloaded."""
+    start = "Get" if description.downloadable else "Register and get"
+    archives = " ".join(description.archives)
+    data = f" --data {shlex.quote(str(data_dir))}" if data_dir else ""
+    return (
+        f"{start} its files at {description.address} and run "
+        f"`benchmark data get {description.name} --from {archives}{data}`."
+    )
+
+
+def survey_builtin(description: Description, data_dir: Path) -> Survey:
+    root, files = locate(description, data_dir)
+    if not any(files.values()):
+        raise MissingDatabaseError(
+            f"{description.title} is not in {data_dir}. {how_to_get(description, data_dir)}"
+        )
+    survey = Survey(description.name, root, files, description.observers)
+    survey.splits = dict(description.splits)
+    ids = {*files["image"], *files["label"]}
+    if len(ids) < description.images:
+        ids |= set(description.ids)
+    if description.withheld and files["label"].keys().isdisjoint(description.withheld):
+        ids -= set(description.withheld)
+        files["label2"].clear()
+        survey.notes.append(f"no test labels, so only the {len(ids)} training images")
+        refusal = (
+            f"{root} has no test labels; the official download lacks them. Use `--split two-fold`, "
+            f"which scores the {len(ids)} training images, or import a copy that has the labels."
+        )
+        survey.refused = {name: refusal for name in survey.splits if name != "two-fold"}
+    survey.pair(ids, description.subjects, description.second_ids)
+    if description.optional:
+        survey.notes += _extent(description, ids, second=bool(files["label2"]))
+    survey.notes += _resizing(description, survey)
+    return survey
+
+
+def _extent(description: Description, ids: set[str], second: bool) -> list[str]:
+    """What sets this copy apart, for a database of which incomplete copies circulate."""
+    notes = []
+    if len(ids) != description.images:
+        absent = ", ".join(one for one in description.optional if one not in ids)
+        notes.append(f"{len(ids)} of {description.images} images" + (absent and f" (no {absent})"))
+    if not second:
+        notes.append(f"observer {description.observers[0]} only")
+    return notes
+
+
+def _resizing(description: Description, survey: Survey) -> list[str]:
+    """Scores of a resized copy do not compare with published ones."""
+    try:
+        size = read_size(survey.entries[0].image) if survey.entries else description.size
+    except DataError:  # reported with the other headers
+        return []
+    if size == description.size:
+        return []
+    return ["resized to {} x {} from {} x {}".format(*size, *description.size)]

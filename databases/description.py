@@ -1,0 +1,34 @@
+"""What the module of a built-in database states about it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from databases.files import Role
+from databases.splits import Split
+
+
+@dataclass(frozen=True)
+class Description:
+    name: str
+    title: str  # also the name of its folder
+    images: int
+    size: tuple[int, int]  # width, height
+    angle: int  # degrees
+    fov_width: int  # pixels
+    observers: tuple[str, ...]
+    terms: str
+    citation: str
+    address: str  # the folder that holds the archives, or the page on which to register
+    archives: tuple[str, ...]
+    ids: tuple[str, ...]  # every copy has these
+    # Each ends "folder/stem" of a file, in any letter case and without spaces; its first group
+    # is the id. The first pattern that fits wins.
+    patterns: Mapping[Role, str]
+    splits: Mapping[str, Split]
+    downloadable: bool = True
+    aliases: tuple[str, ...] = ()
+    subjects: Mapping[str, str] = field(default_factory=dict)  # by id, where images share one
+    # Images that some copies lack. With any, every id that fits a pattern is taken, listed or not.
+    optional: tuple[str, ...] = ()
+    second_ids: tuple[str, ...] = ()  # what the second observer labelled, if not everything
+    withheld: tuple[str, ...] = ()  # test images whose labels the official download lacks

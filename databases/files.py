@@ -1,0 +1,108 @@
+"""The files of one sample, and the walk that finds pictures below a folder."""
+
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path, PurePath
+from typing import Literal
+
+from databases.errors import DataError
+from databases.fov import estimate_fov
+from databases.images import read_image, read_label, read_mask, read_size
+from databases.sample import Image, Mask, Sample
+
+Role = Literal["image", "label", "label2", "fov"]
+FOLDERS: Mapping[Role, str] = {
+    "image": "images",
+    "label": "labels",
+    "label2": "labels2",
+    "fov": "fov",
+}
+_SUFFIXES = ("bmp", "gif", "jpeg", "jpg", "pbm", "pgm", "png", "pnm", "ppm", "tif", "tiff", "webp")
+
+
+def picture_stem(path: PurePath) -> str | None:
+    """The name without its picture suffix and `.gz`; None for any other file."""
+    name = path.stem if path.suffix.lower() == ".gz" else path.name
+    stem, _, suffix = name.rpartition(".")
+    return stem if stem and suffix.lower() in _SUFFIXES else None
+
+
+def is_litter(name: str) -> bool:
+    """Hidden files and folders, which include unfinished imports, and what macOS leaves."""
+    return name.startswith(".") or name == "__MACOSX"
+
+
+def files_below(root: Path) -> Iterator[Path]:
+    """Every file but litter, in a fixed order, through links but never round a loop of them."""
+    above: dict[str, frozenset[str]] = {}
+    for folder, subfolders, names in os.walk(root, followlinks=True):
+        seen, real = above.pop(folder, frozenset()), os.path.realpath(folder)
+        if real in seen:
+            subfolders.clear()
+            continue
+        subfolders[:] = sorted(name for name in subfolders if not is_litter(name))
+        above |= {os.path.join(folder, name): seen | {real} for name in subfolders}  # noqa: PTH118
+        yield from (Path(folder, name) for name in sorted(names) if not is_litter(name))
+
+
+def read_role(role: Role, path: Path) -> Image | Mask:
+    """Decode a file with the checks that its role calls for."""
+    if role == "image":
+        return read_image(path)
+    return _read_fov(path) if role == "fov" else read_label(path)
+
+
+def _read_fov(path: Path) -> Mask:
+    fov = read_mask(path)
+    if not fov.any():
+        raise DataError(f"{path} is an empty FOV mask. The field of view must be white on black.")
+    return fov
+
+
+def find_fov(image: Image, path: Path) -> Mask:
+    """The estimated FOV of the image that came from `path`."""
+    fov = estimate_fov(image)
+    if not fov.any():
+        raise DataError(f"{path} is blank: it shows no field of view. Replace or remove it.")
+    return fov
+
+
+@dataclass(frozen=True)
+class FileEntry:
+    id: str
+    subject: str
+    image: Path
+    label: Path
+    label2: Path | None = None
+    fov: Path | None = None
+
+    def load(self) -> Sample:
+        image = read_image(self.image)
+        reference = read_label(self.label)
+        second = read_label(self.label2) if self.label2 else None
+        fov = _read_fov(self.fov) if self.fov else find_fov(image, self.image)
+        for path, mask in ((self.label, reference), (self.label2, second), (self.fov, fov)):
+            if path and mask is not None and mask.shape != image.shape[:2]:
+                raise DataError(self._misfit(path, mask.shape[::-1], image.shape[1::-1]))
+        return Sample(self.id, image, fov, reference, second)
+
+    def header_problems(self) -> list[str]:
+        """Files that are no pictures or not of the image's size, found without decoding."""
+        problems, sizes = [], {}
+        for path in filter(None, (self.image, self.label, self.label2, self.fov)):
+            try:
+                sizes[path] = read_size(path)
+            except DataError as error:
+                problems.append(str(error))
+        if wanted := sizes.get(self.image):
+            problems += [
+                self._misfit(p, size, wanted) for p, size in sizes.items() if size != wanted
+            ]
+        return problems
+
+    def _misfit(self, path: Path, size: tuple[int, ...], wanted: tuple[int, ...]) -> str:
+        return (
+            f"{path} is {size[0]} x {size[1]}, but its image {self.image.name} is "
+            f"{wanted[0]} x {wanted[1]}. Masks are never resized; supply one of the image's size."
+        )

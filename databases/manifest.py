@@ -1,0 +1,155 @@
+"""A user's CSV manifest: image, label and optionally label2, fov, subject and split."""
+
+import csv
+import difflib
+import io
+import os
+import re
+from collections import Counter
+from pathlib import Path
+
+from databases.errors import DataError
+from databases.files import FOLDERS, picture_stem
+from databases.splits import train_on
+from databases.survey import Survey
+
+_COLUMNS = (*FOLDERS, "subject", "split")
+_SIDES = {"train": "train", "training": "train", "test": "test", "testing": "test"}
+
+Rows = dict[int, dict[str, str]]  # by line number; empty cells are left out
+
+
+def survey_manifest(manifest: Path) -> Survey:
+    survey = Survey(manifest.stem, manifest, {role: {} for role in FOLDERS})
+    rows = _read_rows(manifest)
+    images = _image_paths(survey, rows)
+    ids = _ids(images)
+    for line, one in ids.items():
+        for role in FOLDERS:
+            if role in rows[line]:
+                survey.files[role][one] = [_resolve(manifest, rows[line][role])]
+    subjects = {one: rows[line].get("subject", one) for line, one in ids.items()}
+    if any("subject" in row for row in rows.values()):
+        survey.problems += [
+            f"{manifest}, line {line}: the subject is empty. Fill it in on every line."
+            for line in ids
+            if "subject" not in rows[line]
+        ]
+    tested: set[str] = set()
+    if any("split" in row for row in rows.values()):
+        training = _stated_training(survey, rows, ids, subjects)
+        survey.splits["standard"] = train_on(training)
+        tested = set(ids.values()) - training
+    survey.pair(ids.values(), subjects, second_ids=tested)
+    return survey
+
+
+def _read_rows(manifest: Path) -> Rows:
+    try:
+        text = manifest.read_text(encoding="utf-8-sig")
+        tables = [_table(text, delimiter) for delimiter in ",;\t"]
+    except OSError as error:
+        raise DataError(f"{manifest} cannot be read: {error.strerror}. Check the path.") from None
+    except (UnicodeDecodeError, csv.Error):
+        raise DataError(f"{manifest} is not CSV in UTF-8. Save it as 'CSV UTF-8'.") from None
+    for table in tables:
+        for index, (_, cells) in enumerate(table):
+            header = [cell.lower() for cell in cells]
+            if "image" in header and "label" in header:
+                _check_header(manifest, header)
+                return _rows(manifest, header, table[index + 1 :])
+    raise DataError(
+        f"{manifest} has no header with the columns image and label. "
+        "Add one; label2, fov, subject and split are optional."
+    )
+
+
+def _table(text: str, delimiter: str) -> list[tuple[int, list[str]]]:
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+    return [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
+
+
+def _check_header(manifest: Path, header: list[str]) -> None:
+    """Other columns are ignored, so a mistyped `split` would silently change the protocol."""
+    absent = [column for column in _COLUMNS if column not in header]
+    for name in header:
+        if name in _COLUMNS:
+            if header.count(name) > 1:
+                raise DataError(f"{manifest} has two columns named {name}. Remove one.")
+        elif re.fullmatch(r"label\d", name):
+            continue  # a further observer
+        elif near := difflib.get_close_matches(re.sub(r"[ _-]", "", name), absent, 1, 0.8):
+            raise DataError(
+                f"{manifest} has a column '{name}'. Rename it to '{near[0]}' if that is meant, "
+                "or else to something unlike it."
+            )
+
+
+def _rows(manifest: Path, header: list[str], table: list[tuple[int, list[str]]]) -> Rows:
+    rows = {}
+    for line, cells in table:
+        if any(cells[len(header) :]):
+            raise DataError(
+                f"{manifest}, line {line}: more cells than columns. Quote names that hold commas."
+            )
+        row = {k: cell for k, cell in zip(header, cells, strict=False) if cell and k in _COLUMNS}
+        if row and [cell.lower() for cell in cells] != header:
+            rows[line] = row
+    if not rows:
+        raise DataError(f"{manifest} lists no images. Add a line for each below the header.")
+    return rows
+
+
+def _resolve(manifest: Path, cell: str) -> Path:
+    path = os.path.expanduser(cell.replace("\\", "/"))  # noqa: PTH111 (never raises on "~a.png")
+    return Path(os.path.normpath(manifest.parent / path))
+
+
+def _image_paths(survey: Survey, rows: Rows) -> dict[int, Path]:
+    """The image of each line, once each."""
+    lines: dict[Path, int] = {}
+    for line, row in rows.items():
+        where = f"{survey.location}, line {line}:"
+        path = _resolve(survey.location, row.get("image", ""))
+        if "image" not in row or "label" not in row:
+            survey.problems.append(f"{where} no image or no label. Fill in or remove the line.")
+        elif lines.setdefault(path, line) != line:
+            survey.problems.append(
+                f"{where} {row['image']} is on line {lines[path]} too. Keep one."
+            )
+    return {line: path for path, line in lines.items()}
+
+
+def _ids(images: dict[int, Path]) -> dict[int, str]:
+    """Paths below the images' common folder, with a suffix only where it tells two apart."""
+    if not images:
+        return {}
+    base = os.path.commonpath([path.parent for path in images.values()])
+    names = {line: path.relative_to(base) for line, path in images.items()}
+    short = {line: p.with_name(picture_stem(p) or p.name) for line, p in names.items()}
+    uses = Counter(short.values())
+    return {line: (p if uses[p] == 1 else names[line]).as_posix() for line, p in short.items()}
+
+
+def _stated_training(
+    survey: Survey, rows: Rows, ids: dict[int, str], subjects: dict[str, str]
+) -> set[str]:
+    sides: dict[str, set[str]] = {"train": set(), "test": set()}
+    for line, one in ids.items():
+        stated = rows[line].get("split", "")
+        if side := _SIDES.get(stated.lower()):
+            sides[side].add(one)
+        else:
+            survey.problems.append(
+                f"{survey.location}, line {line}: the split is '{stated}'. Write train or test."
+            )
+    trained, tested = ({subjects[one] for one in side} for side in sides.values())
+    survey.problems += [
+        f"{survey.location}: subject {subject} is in both train and test. Keep it on one side."
+        for subject in sorted(trained & tested)
+    ]
+    if not tested:
+        survey.refused["standard"] = (
+            f"{survey.location} marks no image as test. Mark some, or use `--split two-fold`."
+        )
+    return sides["train"]
