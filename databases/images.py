@@ -15,7 +15,13 @@ import PIL.Image
 from numpy.typing import NDArray
 from PIL import ExifTags, ImageOps, UnidentifiedImageError
 from PIL.ImageFile import ImageFile
-from PIL.TiffImagePlugin import BITSPERSAMPLE, STRIPBYTECOUNTS, STRIPOFFSETS, TiffImageFile
+from PIL.TiffImagePlugin import (
+    BITSPERSAMPLE,
+    PLANAR_CONFIGURATION,
+    STRIPBYTECOUNTS,
+    STRIPOFFSETS,
+    TiffImageFile,
+)
 
 from databases.errors import DataError
 from databases.sample import Image, Mask
@@ -136,6 +142,10 @@ def _decode(path: File) -> Pixels:
     """Grey, RGB or RGBA at the file's own depth, turned as its EXIF tag says."""
     with _opened(path) as (picture, stream):
         if _is_deep(picture):
+            planar = getattr(picture, "tag_v2", {}).get(PLANAR_CONFIGURATION) == 2
+            if planar and len(picture.getbands()) > 1:
+                # Neither Pillow nor OpenCV returns these pixels intact.
+                raise DataError(f"{path} is a 16-bit TIFF in separate planes. Save it interleaved.")
             picture.verify()  # libpng would report a damaged file on standard error
             stream.seek(0)
             return _decode_deep(stream.read())

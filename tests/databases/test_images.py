@@ -83,6 +83,13 @@ def test_a_very_dark_deep_picture_is_not_brightened(factor):
     assert_array_equal(as_image(np.rint(dark * float(factor)).astype(np.uint16)), dark)
 
 
+def test_a_deep_tiff_in_separate_planes_is_refused_not_misread():
+    planes = PHOTO.transpose(2, 0, 1).astype(np.uint16)
+    tifffile.imwrite("a.tif", planes, photometric="rgb", planarconfig="separate")
+    with pytest.raises(DataError, match="separate planes"):
+        read_image("a.tif")
+
+
 @pytest.mark.parametrize("name", ["a.jpg", "a.png", "a.tif"])
 def test_exif_rotation_is_applied_as_viewers_do(name):
     exif = PIL.Image.Exif()
