@@ -148,7 +148,7 @@ def _stated_training(
         f"{survey.location}: subject {subject} is in both train and test. Keep it on one side."
         for subject in sorted(trained & tested)
     ]
-    if not tested:
+    if not tested and not survey.problems:
         survey.refused["standard"] = (
             f"{survey.location} marks no image as test. Mark some, or use `--split two-fold`."
         )

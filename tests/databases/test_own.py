@@ -1,0 +1,181 @@
+"""A user's folder or manifest."""
+
+import numpy as np
+import PIL.Image
+import pytest
+
+from databases.catalog import check_database, open_database
+from databases.errors import DataError, MissingDatabaseError
+
+
+@pytest.fixture
+def own(picture, tmp_path):
+    """own(ids) writes mine/, where the image and label of the nth id mark row n."""
+
+    def write(ids, label="{}.png", name="mine"):
+        for row, one in enumerate(ids):
+            picture(tmp_path / name / "images" / f"{one}.{'JPG' if row % 2 else 'jpg'}", row)
+            picture(tmp_path / name / "labels" / label.format(one), row)
+            picture(tmp_path / name / "fov" / f"{one}.gif", slice(None))
+        return tmp_path / name
+
+    return write
+
+
+def opened(path, split=None):
+    return open_database(str(path), path, split)
+
+
+def folds(database):
+    return [([e.id for e in f.train], [e.id for e in f.test]) for f in database.folds]
+
+
+@pytest.mark.parametrize("label", ["{}.png", "{}_label.tif", "{}_manual1.gif"])
+def test_files_pair_by_id_never_by_order_or_prefix(label, own, picture):
+    ids = ["1", "10", "11", "01", "train/1_A", "test/1_A", "=a b.c [é] 5%_<b>", "a", "a_mask"]
+    root = own(ids, label)
+    picture(root / "images/._1.jpg")
+    picture(root / "labels/__MACOSX/1.png")
+    (root / "images/Thumbs.db").touch()
+    database = opened(root)
+    assert (database.name, database.builtin, database.location) == ("mine", False, str(root))
+    assert list(database.test_entries) == sorted(ids)
+    for row, one in enumerate(ids):
+        sample = database.test_entries[one].load()
+        assert sample.image[row].all() and sample.reference[row].all()
+        assert sample.fov.all() and sample.second is None
+
+
+def test_the_default_split_is_two_fixed_halves(own):
+    database = opened(own("abcde"))
+    assert database.split == "two-fold"
+    assert folds(database) == [(list("abd"), list("ce")), (list("ce"), list("abd"))]
+
+
+def test_one_image_is_scored_with_nothing_to_train_on(own):
+    assert folds(opened(own("a"))) == [([], ["a"])]
+
+
+@pytest.mark.parametrize(
+    ("extra", "message"),
+    [
+        ("images/c.png", "no label for c"),
+        ("labels/c.png", r"c\.png has no image"),
+        ("images/a.png", "both candidates for a"),
+        ("labels/a_mask.png", "both candidates for a"),
+        ("labels2/a.png", "no second observer's label for b"),
+    ],
+)
+def test_what_does_not_pair_is_reported_on_opening(extra, message, own, picture):
+    root = own("ab")
+    picture(root / extra, row=7)
+    with pytest.raises(DataError, match=message):
+        opened(root)
+
+
+def test_a_label_of_another_size_is_reported_with_both_sizes(own, picture):
+    root = own("a")
+    entry = opened(root).test_entries["a"]
+    picture(root / "labels/a.png", size=(8, 6))
+    for attempt in (lambda: opened(root), entry.load):
+        with pytest.raises(DataError, match=r"a\.png is 8 x 6, but its image a\.jpg is 16 x 12"):
+            attempt()
+
+
+def test_the_fov_is_estimated_unless_given_and_must_not_be_empty(own, picture):
+    root = own("a")
+    picture(root / "fov/a.gif", slice(0))
+    with pytest.raises(DataError, match=r"a\.gif is an empty FOV"):
+        opened(root).test_entries["a"].load()
+    (root / "fov/a.gif").unlink()
+    picture(root / "images/a.jpg", slice(0))
+    assert "a.jpg is blank" in check_database(str(root), root).problems[0]
+
+    disc = np.hypot(*np.mgrid[-100:100, -120:120]) < 90
+    PIL.Image.fromarray(disc[..., None] * np.uint8([180, 90, 40])).save(root / "images/a.jpg")
+    picture(root / "labels/a.png", size=(240, 200))
+    database = opened(root)
+    assert database.fov_source == "estimated"
+    assert np.mean(database.test_entries["a"].load().fov == disc) > 0.98
+
+
+def test_a_wrong_folder_is_named_with_the_expected_layout(lay_out, tmp_path):
+    with pytest.raises(DataError, match=f"{tmp_path.name} is not a database.*images/ and labels/"):
+        opened(tmp_path)
+    with pytest.raises(DataError, match=r"--db hrf --data .*copy"):
+        opened(lay_out("hrf", tmp_path / "copy"))
+
+
+def test_a_built_in_name_wins_over_a_folder_of_that_name(own, tmp_path):
+    own("ab", name="stare")
+    assert not open_database("./stare", tmp_path / "data").builtin
+    with pytest.raises(MissingDatabaseError):
+        open_database("stare", tmp_path / "data")
+
+
+CLEAN = """image,label,subject,split
+images/01.jpg,labels/01.png,p,train
+images/b.JPG,labels/b.png,p,train
+images/c.jpg,labels/c.png,q,test
+"""
+
+
+@pytest.fixture
+def manifest(own):
+    def write(text, encoding="utf-8"):
+        path = own(["01", "b", "c"]) / "list.csv"
+        path.write_bytes(text.encode(encoding))
+        return path
+
+    return write
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        "\ufeff" + CLEAN.replace(",", ";").replace("\n", "\r\n").replace("/", "\\"),
+        CLEAN.replace("image,label", "Image, LABEL ").replace("train", "Training"),
+        "Our study\n\n" + CLEAN.replace("\n", ",,\n") + ",,,\n",
+        CLEAN.replace(",", "\t"),
+    ],
+)
+def test_a_manifest_reads_alike_however_it_was_saved(text, manifest):
+    database = opened(manifest(text))
+    assert (database.name, database.split) == ("list", "standard")
+    assert folds(database) == [(["01", "b"], ["c"])]
+    assert database.test_entries["c"].label.parts[-3:] == ("mine", "labels", "c.png")
+
+
+def test_two_fold_keeps_a_subject_together(manifest):
+    assert folds(opened(manifest(CLEAN), "two-fold")) == [
+        (["01", "b"], ["c"]),
+        (["c"], ["01", "b"]),
+    ]
+
+
+def test_a_manifest_keeps_images_of_one_stem_apart(manifest, picture):
+    path = manifest("image,label\nimages/c.jpg,labels/c.png\nimages/c.png,labels/b.png\n")
+    picture(path.parent / "images/c.png")
+    assert list(opened(path).test_entries) == ["c.jpg", "c.png"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("q,test", "p,test", "subject p is in both train and test"),
+        ("q,test", "q,val", "line 4: the split is 'val'"),
+        ("q,test", ",test", "line 4: the subject is empty"),
+        ("q,test", "q,train", "marks no image as test"),
+        ("q,test", "q,test,x", "line 4: more cells"),
+        ("labels/c.png", "", "line 4: no image or no label"),
+        ("labels/c.png", "labels/d.png", r"d\.png cannot be read"),
+        ("images/c.jpg", "./images/01.jpg", "on line 2 too"),
+        ("split", "splits", "Rename it to 'split'"),
+        ("label,", "truth,", "no header with the columns image and label"),
+        ("q,", "é,", "not CSV in UTF-8"),
+    ],
+)
+def test_a_faulty_manifest_is_refused_with_the_cause(old, new, message, manifest):
+    with pytest.raises(DataError, match=message):
+        opened(manifest(CLEAN.replace(old, new), "cp1252"))
