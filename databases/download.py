@@ -1,0 +1,169 @@
+"""Brings a built-in database into the data folder, from the network or from a user's files."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from databases import archives
+from databases.builtin import gather, how_to_get, locate, survey_builtin
+from databases.catalog import describe, is_present
+from databases.description import Description
+from databases.errors import DataError
+from databases.files import FOLDERS, Role, files_below, read_role
+from databases.images import read_size
+from databases.survey import distinct
+
+TIMEOUTS = (4.0, 8.0)  # seconds to connect, and of silence once connected
+
+Progress = Callable[[str, int, int], None]  # file name, bytes so far, total or 0
+
+
+def download(name: str, data_dir: Path, progress: Progress | None = None) -> Path:
+    """Fetch a database, unless all its files are there already, and return its folder."""
+    description = describe(name)
+    way_out = how_to_get(description, data_dir)
+    if not description.downloadable:
+        raise DataError(f"{description.title} is not openly offered. {way_out}")
+    if is_present(name, data_dir) and _is_complete(description, data_dir):
+        return locate(description, data_dir)[0]
+    base = (os.environ.get("BENCHMARK_MIRROR") or description.address).rstrip("/")
+    with _staging(data_dir) as staging:
+        try:
+            sources = [staging / archive for archive in description.archives]
+            for source in sources:
+                _fetch(f"{base}/{source.name}", source, progress)
+            staged = _stage(description, sources, staging)
+            if problems := survey_builtin(description, staged).problems:
+                raise DataError(problems[0].replace(str(staged), "The download"))
+        except DataError as error:
+            raise DataError(f"Cannot download {description.title}. {error} {way_out}") from error
+        return _install(description, staged, data_dir)
+
+
+def import_files(name: str, data_dir: Path, sources: Sequence[Path]) -> Path:
+    """Add what archives or folders hold of a database to its folder, and return that folder."""
+    description = describe(name)
+    sources = [source.expanduser().absolute() for source in sources]
+    if not sources:
+        raise DataError(f"There is nothing to import. {how_to_get(description, data_dir)}")
+    for source in sources:
+        if not source.exists():
+            raise DataError(f"{source} does not exist. Check the path after --from.")
+    with _staging(data_dir) as staging:
+        try:
+            staged = _stage(description, sources, staging)
+        except DataError as error:
+            raise DataError(f"{error} {how_to_get(description, data_dir)}") from error
+        return _install(description, staged, data_dir)
+
+
+def _is_complete(description: Description, data_dir: Path) -> bool:
+    survey = survey_builtin(description, data_dir)
+    observed = len(description.observers) == 1 or bool(survey.files["label2"])
+    return observed and not survey.problems and len(survey.entries) == description.images
+
+
+@contextmanager
+def _staging(data_dir: Path) -> Iterator[Path]:
+    """A folder from which a rename is atomic; hidden, so no search finds what a kill leaves."""
+    try:
+        parent = data_dir.expanduser().absolute()
+        parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".staging-", dir=parent) as staging:
+            yield Path(staging)
+    except OSError as error:
+        raise DataError(
+            f"Cannot write to {data_dir}: {error.strerror}. Choose another folder with --data."
+        ) from error
+
+
+@dataclass
+class _Meter:
+    """The part of a progress bar that pooch calls."""
+
+    file: Path
+    progress: Progress | None
+    total: int = 0
+
+    def update(self, _: int) -> None:
+        done = self.file.stat().st_size  # pooch passes its chunk size, not what arrived
+        if max(done, self.total) > archives.MAX_BYTES:
+            raise DataError(f"{self.file.name} is far larger than the database.")
+        if self.progress:
+            self.progress(self.file.name, done, self.total)
+
+    def reset(self) -> None: ...
+
+    def close(self) -> None: ...
+
+
+def _fetch(url: str, file: Path, progress: Progress | None) -> None:
+    import pooch
+
+    meter = _Meter(file, progress)
+    fetch = pooch.HTTPDownloader(progressbar=meter, chunk_size=1 << 16, timeout=TIMEOUTS)
+    try:
+        fetch(url, str(file), None)
+    except OSError as error:  # the errors of requests are among these, and are pages long
+        status = getattr(getattr(error, "response", None), "status_code", None)
+        cause = f"HTTP {status}" if status else error.strerror or "no connection, or it broke off"
+        raise DataError(f"{url}: {cause}.") from error
+
+
+def _stage(description: Description, sources: Sequence[Path], staging: Path) -> Path:
+    """A folder with one picture per role and id, in the subfolders of a user's database."""
+    unpacked, staged = staging / "unpacked", staging / description.title
+    archives.unpack(description, sources, unpacked)
+    for role, ids in gather(description, files_below(unpacked)).items():
+        for paths in ids.values():
+            path, *others = distinct(paths)
+            if others:
+                raise DataError(f"The sources hold {path.name} and a different {others[0].name}.")
+            try:
+                read_size(path)
+            except DataError as error:
+                raise DataError(str(error).replace(str(path), path.name)) from error
+            _move(path, staged / FOLDERS[role])
+    return staged
+
+
+def _install(description: Description, staged: Path, data_dir: Path) -> Path:
+    """Move in a new database at once, or add to one what it lacks. Nothing is deleted."""
+    root, present = locate(description, data_dir)
+    if not root.exists():
+        return staged.rename(root)
+    for role, ids in gather(description, files_below(staged)).items():
+        for one, (path,) in ids.items():
+            existing = present[role].get(one, [])
+            damaged = [old for old in existing if not _is_sound(role, old)]
+            for old in damaged:
+                _set_aside(old)
+            if len(damaged) == len(existing):
+                _move(path, root / FOLDERS[role])
+    return root
+
+
+def _move(path: Path, folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    # Not a rename, since a database's folder may be a link to another disk.
+    arriving = shutil.move(path, folder / f".{path.name}")
+    Path(arriving).rename(folder / path.name)
+
+
+def _is_sound(role: Role, path: Path) -> bool:
+    try:
+        read_role(role, path)
+    except DataError:
+        return False
+    return True
+
+
+def _set_aside(path: Path) -> None:
+    name = path.name + ".damaged"
+    while path.with_name(name).exists():
+        name += "~"
+    path.rename(path.with_name(name))
