@@ -1,0 +1,39 @@
+"""The benchmark suite for retinal vessel segmentation. This module is the whole public API."""
+
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+__all__ = [
+    "Scores",
+    "Segmentation",
+    "estimate_fov",
+    "evaluate",
+    "read_image",
+    "read_mask",
+    "run",
+    "segment",
+]
+
+if TYPE_CHECKING:
+    from benchmark.api import (
+        Scores,
+        Segmentation,
+        estimate_fov,
+        evaluate,
+        read_image,
+        read_mask,
+        run,
+        segment,
+    )
+else:
+
+    def __getattr__(name: str) -> Any:
+        # Loaded on first use, so that `benchmark --help` does not wait for numba and OpenCV.
+        if name not in __all__:
+            raise AttributeError(f"module 'benchmark' has no attribute {name!r}")
+        from benchmark import api
+
+        return getattr(api, name)
+
+    def __dir__() -> list[str]:
+        return __all__

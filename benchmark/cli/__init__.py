@@ -1,0 +1,1 @@
+"""The `benchmark` command. Heavy imports happen inside the command that needs them."""

@@ -1,0 +1,60 @@
+"""The entry point: the list of commands, and errors as one line."""
+
+import sys
+from typing import Annotated, NoReturn
+
+import typer
+
+import benchmark
+from benchmark.cli import data, methods, run, table
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+app.command()(run.run)
+app.command()(table.table)
+app.command()(methods.methods)
+app.add_typer(data.app, name="data")
+
+# Typer exports only this subclass of its usage error, whose home moves between releases.
+_UsageError: type[Exception] = typer.BadParameter.__mro__[1]  # type: ignore[assignment]
+
+
+@app.callback(invoke_without_command=True)
+def overview(
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    """Benchmark retinal vessel segmentation under one protocol.
+
+    Start with: benchmark run --db phantom --method azzopardi
+    """
+    if version:
+        print(f"vesselbench {benchmark.__version__}")
+        raise typer.Exit
+    if context.invoked_subcommand is None:
+        print(context.get_help())
+
+
+def main() -> NoReturn:
+    try:
+        sys.exit(app(prog_name="benchmark", standalone_mode=False))
+    except _UsageError as error:
+        _fail(error.format_message(), status=2)  # type: ignore[attr-defined]
+    except (KeyboardInterrupt, typer.Abort):
+        _fail("Interrupted. The same command resumes.", status=130)
+    except OSError as error:
+        _fail(f"{error.filename}: {error.strerror}." if error.filename else str(error))
+    except MemoryError:
+        _fail("Out of memory. Try fewer --jobs.")
+    except ValueError as error:
+        from benchmark.errors import BenchmarkError
+        from databases.errors import DataError
+        from methods.parameters import ParameterError
+
+        if not isinstance(error, BenchmarkError | DataError | ParameterError):
+            raise
+        _fail(str(error))
+
+
+def _fail(message: str, status: int = 1) -> NoReturn:
+    print("error:", " ".join(message.splitlines()), file=sys.stderr)
+    sys.exit(status)

@@ -1,0 +1,59 @@
+"""`benchmark run`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from benchmark.cli import shared
+from benchmark.errors import require_known
+from benchmark.options import DEFAULT_RESULTS, PICTURES, Options, expand
+
+
+def run(
+    databases: shared.Databases,
+    methods: shared.Methods,
+    params: Annotated[str, Option(metavar="SETTING", help="Which setting.")] = "published",
+    changes: shared.Changes = None,
+    split: shared.Split = None,
+    region: Annotated[str, Option(metavar="fov|frame", help="Which pixels count.")] = "fov",
+    average: Annotated[
+        str, Option(metavar="images|pooled", help="Mean over images, or all pixels together.")
+    ] = "images",
+    save: Annotated[
+        list[str] | None, Option(metavar="KIND", help="masks, scores or overlays. Repeat, or all.")
+    ] = None,
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="Where to save. By default RESULTS/pictures.")
+    ] = None,
+    form: shared.Format = "text",
+    seed: shared.Seed = 0,
+    jobs: shared.Jobs = None,
+    data: shared.Data = None,
+    results: shared.Results = DEFAULT_RESULTS,
+) -> None:
+    """Score methods on databases, beside the second observer.
+
+    benchmark run --db stare --method azzopardi
+
+    benchmark run --db my-folder --method azzopardi --set threshold=0.16 --save overlays
+    """
+    from benchmark import runner
+    from benchmark.reporting.tables import FORMATS, render
+
+    require_known("format", form, FORMATS)
+    options = Options(
+        params=params,
+        split=split,
+        region=region,
+        average=average,
+        seed=seed,
+        jobs=jobs,
+        data=data,
+        results=results,
+        save=expand(save or (), PICTURES),
+        out=out,
+    )
+    with shared.explaining_compilation():
+        records = runner.run(databases, methods, shared.assignments(changes), options)
+    print(render(records, form), end="")

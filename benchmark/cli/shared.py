@@ -1,0 +1,59 @@
+"""Options that several commands take."""
+
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from benchmark.errors import BenchmarkError
+
+Databases = Annotated[
+    list[str],
+    Option(
+        "--db",
+        metavar="DB",
+        help="stare, drive, chase, hrf, aria, phantom, a folder or a CSV manifest. Repeat, or all.",
+    ),
+]
+Methods = Annotated[
+    list[str],
+    Option("--method", metavar="METHOD", help="See `benchmark methods`. Repeat, or all."),
+]
+Changes = Annotated[
+    list[str] | None,
+    Option("--set", metavar="NAME=VALUE", help="Change a parameter; METHOD.NAME for one method."),
+]
+Split = Annotated[
+    str | None,
+    Option(metavar="NAME", help="standard (the default), landmark, first-n or two-fold."),
+]
+Seed = Annotated[int, Option(help="Seeds training. It never changes a split.")]
+Jobs = Annotated[int | None, Option(help="Images at a time. By default one per core, up to 8.")]
+Data = Annotated[
+    Path | None,
+    Option(
+        metavar="DIR", help="Where the databases are. By default BENCHMARK_DATA, or your cache."
+    ),
+]
+Results = Annotated[Path, Option(metavar="DIR", help="Where records are kept.")]
+Format = Annotated[
+    str, Option("--format", metavar="FORMAT", help="text, markdown, latex, csv or json.")
+]
+
+
+def assignments(texts: Sequence[str] | None, option: str = "--set") -> dict[str, str]:
+    pairs = [text.partition("=") for text in texts or ()]
+    for name, sign, _ in pairs:
+        if not sign:
+            raise BenchmarkError(f"{option} {name} has no value: write {option} NAME=VALUE.")
+    return {name.strip(): value.strip() for name, _, value in pairs}
+
+
+def explaining_compilation() -> AbstractContextManager[None]:
+    from benchmark.console import say
+    from methods.compiled import on_first_compilation
+
+    message = "Compiling the inner loops for this processor: some seconds, on the first run only."
+    return on_first_compilation(lambda: say(message))

@@ -1,0 +1,23 @@
+"""Fingerprints of pixels and of settings."""
+
+import hashlib
+import json
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+_LENGTH = 32  # hexadecimal digits
+
+
+def array_digest(*arrays: NDArray[Any]) -> str:
+    digest = hashlib.sha256()
+    for array in arrays:
+        digest.update(repr(array.shape).encode())
+        digest.update(np.packbits(array) if array.dtype == bool else np.ascontiguousarray(array))
+    return digest.hexdigest()[:_LENGTH]
+
+
+def value_digest(*values: object) -> str:
+    """Of anything that JSON can hold."""
+    return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:_LENGTH]

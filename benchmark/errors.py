@@ -1,0 +1,16 @@
+"""Requests that the harness cannot serve."""
+
+from collections.abc import Collection
+from difflib import get_close_matches
+
+
+class BenchmarkError(ValueError):
+    """Its message is one line that names the thing, the cause and the way out."""
+
+
+def require_known(kind: str, name: object, known: Collection[str]) -> None:
+    """Refuse a name that is not among `known`, suggesting the nearest one."""
+    if name not in known:
+        nearest = get_close_matches(str(name).lower(), known, n=1)
+        hint = f"Did you mean {nearest[0]}? " if nearest else ""
+        raise BenchmarkError(f"{name!r} is not a {kind}. {hint}Choose from: {', '.join(known)}.")

@@ -1,0 +1,91 @@
+"""A worker's share of a run: one image, every contender. Only counts travel back."""
+
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from benchmark.digests import array_digest, value_digest
+from benchmark.pictures import save_pictures
+from benchmark.records import SECOND_OBSERVER
+from benchmark.scoring.counts import count
+from benchmark.scoring.ranking import Ranking
+from benchmark.settings import Setting
+from databases.sample import Entry, Sample
+from methods.arrays import Mask
+from methods.contract import Method
+from methods.pipeline import segment
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One method, ready for the test images of one fold."""
+
+    setting: Setting
+    pictures: Path  # where to save them
+
+
+@dataclass(frozen=True)
+class Job:
+    entry: Entry
+    trials: tuple[Trial, ...]
+    second_observer: bool
+    region: str
+    save: tuple[str, ...]
+    known: frozenset[str]  # keys whose values need not be computed
+
+
+@dataclass(frozen=True)
+class Measured:
+    pixels: str  # digest of the image
+    data: str  # digest of the image, its FOV and its reference
+    keys: Mapping[str, str]  # by method name
+    fresh: Mapping[str, Any]  # the values that were computed, by key
+
+
+def measure(job: Job) -> Measured:
+    sample = job.entry.load()
+    region = scored_region(sample, job.region)
+    pixels, data = sample_digests(sample)
+    keys, fresh = {}, {}
+    for trial in job.trials:
+        method = trial.setting.for_fov(sample.fov)
+        key = value_digest(data, job.region, method.name, method.version, method.values())
+        keys[method.name] = key
+        if job.save or key not in job.known:
+            fresh[key] = _try_method(method, trial, sample, region, job.save)
+    if job.second_observer and sample.second is not None:
+        key = keys[SECOND_OBSERVER] = value_digest(data, job.region, array_digest(sample.second))
+        if key not in job.known:
+            fresh[key] = {"counts": count(sample.second, sample.reference, region)}
+    return Measured(pixels, data, keys, fresh)
+
+
+def scored_region(sample: Sample, region: str) -> Mask:
+    return sample.fov if region == "fov" else np.ones_like(sample.fov)
+
+
+def sample_digests(sample: Sample) -> tuple[str, str]:
+    """Of the image alone; and of the image with its FOV and reference."""
+    pixels = array_digest(sample.image)
+    return pixels, value_digest(pixels, array_digest(sample.fov, sample.reference))
+
+
+def _try_method(
+    method: Method, trial: Trial, sample: Sample, region: Mask, save: tuple[str, ...]
+) -> dict[str, Any]:
+    started = time.perf_counter()
+    result = segment(method, sample.image, sample.fov, {})
+    seconds = time.perf_counter() - started
+    save_pictures(result, sample, trial.pictures, save)
+    ranking = Ranking(result.score, sample.reference, region)
+    return {
+        "parameters": method.values(),
+        "counts": count(result.mask, sample.reference, region),
+        "auc": ranking.auc(),
+        "curve": ranking.curve().tolist(),
+        "seconds": round(seconds, 5),
+    }

@@ -1,0 +1,47 @@
+"""The choices that the command line and the Python API share."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from benchmark.errors import BenchmarkError, require_known
+
+DEFAULT_RESULTS = Path("results/runs")
+REGIONS = ("fov", "frame")
+AVERAGES = ("images", "pooled")
+PICTURES = ("masks", "scores", "overlays")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    params: str = "published"
+    split: str | None = None
+    region: str = "fov"
+    average: str = "images"
+    seed: int = 0
+    jobs: int | None = None
+    data: Path | None = None
+    results: Path = DEFAULT_RESULTS
+    save: tuple[str, ...] = ()
+    out: Path | None = None
+    quiet: bool = False
+
+    def __post_init__(self) -> None:
+        require_known("region", self.region, REGIONS)
+        require_known("kind of average", self.average, AVERAGES)
+        for kind in self.save:
+            require_known("kind of picture to save", kind, PICTURES)
+        if self.out is not None and not self.save:
+            raise BenchmarkError(
+                "--out names a folder for pictures: add --save masks, for example."
+            )
+        if self.jobs is not None and self.jobs < 1:
+            raise BenchmarkError(f"--jobs {self.jobs} is not valid: give 1 or more.")
+        if self.seed < 0:
+            raise BenchmarkError(f"--seed {self.seed} is not valid: give 0 or more.")
+
+
+def expand(names: Iterable[str], everything: Iterable[str]) -> tuple[str, ...]:
+    """The names once each, with `all` replaced by `everything`."""
+    groups = (everything if name == "all" else [name] for name in names)
+    return tuple(dict.fromkeys(name for group in groups for name in group))

@@ -1,0 +1,105 @@
+"""A table of text as plain text, Markdown or LaTeX. No cell is ever taken for markup."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+from rich.cells import cell_len
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    text_columns: int  # so many columns are set flush left; the rest hold numbers
+    notes: Sequence[str] = ()
+
+
+def as_text(table: Table) -> str:
+    header, *rows = _aligned(table, _one_line)
+    rule = ["-" * cell_len(cell) for cell in header]
+    lines = ["  ".join(cells).rstrip() for cells in (header, rule, *rows)]
+    notes = ["", *map(_one_line, table.notes)] if table.notes else []
+    return "\n".join([_one_line(table.title), "", *lines, *notes, ""])
+
+
+def as_markdown(table: Table) -> str:
+    header, *rows = _aligned(table, _markdown_text)
+    rule = [
+        "-" * (cell_len(cell) - 1) + ("-" if column < table.text_columns else ":")
+        for column, cell in enumerate(header)
+    ]
+    lines = [f"| {' | '.join(cells)} |" for cells in (header, rule, *rows)]
+    notes = ["", *(f"- {_markdown_text(note)}" for note in table.notes)] if table.notes else []
+    return "\n".join([f"**{_markdown_text(table.title)}**", "", *lines, *notes, ""])
+
+
+def as_latex(table: Table) -> str:
+    """A float that needs no package."""
+    header, *rows = (" & ".join(cells) + r" \\" for cells in _aligned(table, _latex_text))
+    columns = "l" * table.text_columns + "r" * (len(table.header) - table.text_columns)
+    notes = " ".join(map(_latex_text, table.notes))
+    lines = [
+        r"\begin{table}[htbp]",
+        r"\centering\small",
+        rf"\caption{{{_latex_text(table.title)}}}",
+        rf"\begin{{tabular}}{{{columns}}}",
+        *(r"\hline", header, r"\hline", *rows, r"\hline"),
+        r"\end{tabular}",
+        rf"\par\smallskip{{\footnotesize {notes}\par}}",
+        r"\end{table}",
+    ]
+    return "\n".join([*lines, ""])
+
+
+RENDERERS: Mapping[str, Callable[[Table], str]] = {
+    "text": as_text,
+    "markdown": as_markdown,
+    "latex": as_latex,
+}
+
+
+def _aligned(table: Table, escape: Callable[[str], str]) -> list[list[str]]:
+    lines = [[escape(cell) for cell in cells] for cells in (table.header, *table.rows)]
+    for column in range(len(table.header)):
+        width = max(2, *(cell_len(cells[column]) for cells in lines))
+        for cells in lines:
+            cell = cells[column]
+            space = " " * (width - cell_len(cell))
+            cells[column] = cell + space if column < table.text_columns else space + cell
+    return lines
+
+
+def _one_line(text: str) -> str:
+    return "".join(character if character.isprintable() else " " for character in text)
+
+
+def _markdown_text(text: str) -> str:
+    # An underscore between letters or digits is no emphasis, and names are full of them.
+    escaped = re.sub(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", _one_line(text))
+    return escaped.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+
+
+_LATEX = {character: "\\" + character for character in "#$%&_{}"} | {
+    "\\": r"\textbackslash{}",
+    "^": r"\textasciicircum{}",
+    "~": r"\textasciitilde{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "[": "{[}",
+    "*": "{*}",
+    "`": "{`}",
+}
+_LATEX_LETTERS = "ÀÁÂÃÄÅÆÇÈÉÊËÌÍÎÏÑÒÓÔÕÖØÙÚÛÜÝßàáâãäåæçèéêëìíîïñòóôõöøùúûüýÿČčĚěŁłŘřŠšŽž°²×"
+
+
+def _latex_text(text: str) -> str:
+    """pdfLaTeX stops at a letter that its fonts lack, so those are written as code points."""
+    characters = unicodedata.normalize("NFC", _one_line(text))
+    return "".join(
+        _LATEX.get(one, one) if one.isascii() or one in _LATEX_LETTERS else f"(U+{ord(one):04X})"
+        for one in characters
+    ).replace("--", "-{}-{}")

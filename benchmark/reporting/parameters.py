@@ -1,0 +1,26 @@
+"""A method's parameters and published settings as a table."""
+
+from benchmark.reporting.markup import Table
+from benchmark.reporting.rows import typed
+from benchmark.settings import published
+from methods.contract import Method
+
+
+def parameter_table(method: type[Method]) -> Table:
+    settings = {name: published(method, name, {}).fixed for name in method.presets}
+    settings = settings or {"default": method()}
+    parameters = method.parameters().items()
+    return Table(
+        title=f"{method.name}: {method.summary}",
+        header=["Parameter", "Symbol", *settings],
+        rows=[
+            [name, parameter.symbol, *(typed(getattr(one, name)) for one in settings.values())]
+            for name, parameter in parameters
+        ],
+        text_columns=2,
+        notes=[
+            *(f"{name}: {one.meaning}; {one.values}." for name, one in parameters),
+            *([f"This is {method.caveat}."] if method.caveat else []),
+            f"Source: {method.citation}",
+        ],
+    )

@@ -1,0 +1,56 @@
+"""A record as one row of a table."""
+
+from dataclasses import asdict
+from statistics import fmean
+from typing import Any
+
+from benchmark.records import Contender, Record
+from benchmark.scoring.counts import SCORE_TITLES, Counts, Scores, scores
+from benchmark.scoring.ranking import curve_auc, pooled_curve
+
+
+def row(record: Record) -> dict[str, Any]:
+    """What `--format json`, CSV and the Python API give: unrounded scores and their protocol."""
+    protocol, contender = record.protocol, record.contender
+    times = [image.seconds for image in record.images if image.seconds is not None]
+    return {
+        "database": protocol.database,
+        "method": contender.method,
+        "images": len(record.images),
+        **asdict(summary(record)),
+        "params": setting_label(contender),
+        "seed": contender.seed,
+        "split": protocol.split,
+        "reference": protocol.reference,
+        "region": protocol.region,
+        "average": protocol.average,
+        "fov": protocol.fov,
+        "synthetic": protocol.synthetic,
+        "data": protocol.data,
+        "seconds": round(fmean(times), 5) if times else None,
+        "note": "; ".join(filter(None, [contender.note, protocol.note])),
+    }
+
+
+def summary(record: Record) -> Scores:
+    if record.protocol.average == "pooled":
+        counts = Counts(*map(sum, zip(*(image.counts for image in record.images), strict=True)))
+        return scores(counts, curve_auc(pooled_curve(record.curves)) if record.curves else None)
+    per_image = [asdict(image.scores) for image in record.images]
+    means: dict[str, Any] = {}
+    for name in SCORE_TITLES:
+        values = [one[name] for one in per_image if one[name] is not None]
+        means[name] = fmean(values) if values else None
+    return Scores(**means)
+
+
+def setting_label(contender: Contender) -> str:
+    changes = (f"{name}={typed(value)}" for name, value in (contender.changes or {}).items())
+    return " ".join([contender.params, *changes])
+
+
+def typed(value: object) -> str:
+    """A parameter's value as one would give it to --set."""
+    if isinstance(value, tuple | list):
+        return ",".join(map(typed, value))
+    return f"{value:g}" if isinstance(value, float) else str(value).replace("None", "none")

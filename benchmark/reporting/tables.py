@@ -1,0 +1,80 @@
+"""Records as tables of scores: one table per protocol, so that all rows of a table compare."""
+
+import json
+from collections.abc import Sequence
+
+from benchmark.records import SECOND_OBSERVER, Protocol, Record
+from benchmark.reporting.markup import RENDERERS, Table
+from benchmark.reporting.rows import row, setting_label, summary
+from benchmark.scoring.counts import SCORE_TITLES
+from benchmark.spreadsheet import csv_text
+
+FORMATS = (*RENDERERS, "csv", "json")
+
+
+def render(records: Sequence[Record], form: str) -> str:
+    """Records keep their order, apart from being grouped by protocol."""
+    groups: dict[Protocol, list[Record]] = {}
+    for record in records:
+        groups.setdefault(record.protocol, []).append(record)
+    if form in RENDERERS:
+        return "\n".join(RENDERERS[form](_score_table(group)) for group in groups.values())
+    rows = [row(record) for group in groups.values() for record in group]
+    return csv_text(rows) if form == "csv" else json.dumps(rows, indent=1) + "\n"
+
+
+def in_table_order(records: Sequence[Record]) -> list[Record]:
+    """An order that does not depend on when the records were made."""
+
+    def position(record: Record) -> tuple[object, ...]:
+        protocol, contender = record.protocol, record.contender
+        return (
+            (protocol.database, protocol.location, protocol.split, protocol.region),
+            (protocol.average, contender.method == SECOND_OBSERVER, contender.method),
+            (setting_label(contender), contender.seed or 0),
+        )
+
+    return sorted(records, key=position)
+
+
+def percent(value: float | None) -> str:
+    return "" if value is None else f"{value:.2f}"
+
+
+def _score_table(records: Sequence[Record]) -> Table:
+    protocol = records[0].protocol
+    rows, notes = [], [protocol_sentence(protocol), protocol.note]
+    for record in records:
+        contender, scores = record.contender, summary(record)
+        setting = setting_label(contender) + (f" (seed {contender.seed})" if contender.seed else "")
+        cells = (percent(getattr(scores, name)) for name in SCORE_TITLES)
+        rows.append([contender.method, setting, *cells])
+        notes.append(contender.note and f"{contender.method}: {contender.note}.")
+    return Table(
+        title=database_title(records[0]),
+        header=["Method", "Setting", *SCORE_TITLES.values()],
+        rows=rows,
+        text_columns=2,
+        notes=list(dict.fromkeys(filter(None, notes))),
+    )
+
+
+def database_title(record: Record) -> str:
+    protocol, count = record.protocol, len(record.images)
+    place = f" ({protocol.location})" if protocol.location else ""
+    kind = "synthetic " if protocol.synthetic else ""
+    images = f"{count} {kind}image{'' if count == 1 else 's'}"
+    return f"{protocol.database}{place}: {images}, {protocol.split} split"
+
+
+def protocol_sentence(protocol: Protocol) -> str:
+    fov = "the database's FOV" if protocol.fov == "database" else "the estimated FOV"
+    region = f"inside {fov}" if protocol.region == "fov" else "on the WHOLE FRAME"
+    average = (
+        "mean over images"
+        if protocol.average == "images"
+        else "pixels POOLED (AUC from thinned curves)"
+    )
+    return (
+        f"Percent, against observer {protocol.reference}, {region}, native resolution, {average}."
+    )

@@ -1,0 +1,67 @@
+"""A score map's pixels in order: the exact AUC, and the counts at any threshold, from two sorts.
+
+scikit-learn's argsort over all pixels takes some forty times as long.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from methods.arrays import Doubles, Mask
+
+# Rows of (threshold, true positives, false positives) for "score > threshold", by rising threshold.
+Curve = Doubles
+
+_CURVE_QUANTILES = np.linspace(0, 1, 97)
+
+
+class Ranking:
+    def __init__(self, score: NDArray[Any], reference: Mask, region: Mask) -> None:
+        self.vessel = score[reference & region]
+        self.background = score[~reference & region]
+        self.vessel.sort()
+        self.background.sort()
+
+    def auc(self) -> float | None:
+        """In percent, ties counting half. None unless both classes occur."""
+        pairs = len(self.vessel) * len(self.background)
+        if not pairs:
+            return None
+        beaten = sum(
+            int(self.background.searchsorted(self.vessel, side).sum()) for side in ("left", "right")
+        )
+        return 100 * beaten / (2 * pairs)
+
+    def above(self, thresholds: ArrayLike) -> NDArray[np.int64]:
+        """True and false positives of "score > threshold", one row per threshold."""
+        cuts = np.asarray(thresholds, self.vessel.dtype)
+        classes = (self.vessel, self.background)
+        return np.column_stack([len(one) - one.searchsorted(cuts, "right") for one in classes])
+
+    def curve(self) -> Curve:
+        """The counts at quantiles of each class; the first row has every pixel above it."""
+        quantiles = [
+            one[(_CURVE_QUANTILES * (len(one) - 1)).astype(int)]
+            for one in (self.vessel, self.background)
+            if len(one)
+        ]
+        cuts, repeats = np.unique(np.concatenate(quantiles), return_counts=True)
+        # Many pixels share a repeated value, so the curve jumps there and needs both sides.
+        repeats[0] += 1
+        cuts = np.union1d(cuts, np.nextafter(cuts[repeats > 1], -np.inf))
+        return np.column_stack([cuts, self.above(cuts)]).astype(np.float64)
+
+
+def pooled_curve(curves: Sequence[Curve]) -> Curve:
+    """The curve of all images' pixels together, interpolating each between its thresholds."""
+    cuts = np.unique(np.concatenate([curve[:, 0] for curve in curves]))
+    cuts = cuts[np.unique(np.linspace(0, len(cuts) - 1, 20_000).astype(int))]
+    counts = (sum(np.interp(cuts, curve[:, 0], curve[:, n]) for curve in curves) for n in (1, 2))
+    return np.column_stack([cuts, *counts])
+
+
+def curve_auc(curve: Curve) -> float | None:
+    _, tp, fp = curve.T
+    return float(-100 * np.trapezoid(tp, fp) / (tp[0] * fp[0])) if tp[0] and fp[0] else None

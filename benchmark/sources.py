@@ -1,0 +1,53 @@
+"""From the names that a user gives to open databases, downloading those that are missing."""
+
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+from benchmark.console import progress, say
+from benchmark.errors import BenchmarkError
+from benchmark.options import Options, expand
+from databases.catalog import BUILTIN, builtin_name, default_data_dir, is_present, open_database
+from databases.download import download
+from databases.errors import DataError
+from databases.sample import Database
+
+
+def open_databases(names: Sequence[str], options: Options) -> list[Database]:
+    """`all` means the real databases that can be had; the others are named and left out."""
+    data = options.data or default_data_dir()
+    databases = {}
+    for given in expand(names, BUILTIN):
+        name = builtin_name(given)
+        if name in BUILTIN and not is_present(name, data):
+            try:
+                download_with_progress(name, data)
+            except DataError as error:
+                if given in names:
+                    raise
+                say(f"Left out {name}: {error}")
+                continue
+        database = open_database(given, data, options.split)
+        databases[database.name, database.location] = database
+    if not databases:
+        raise BenchmarkError(f"{data} holds no database. Try --db phantom, which needs none.")
+    return list(databases.values())
+
+
+def download_with_progress(name: str, data: Path) -> Path:
+    description = BUILTIN[name]
+    bars: dict[str, Callable[[int], None]] = {}
+    with ExitStack() as current_bar:
+
+        def show(file: str, done: int, total: int) -> None:
+            if not bars:
+                say(f"Downloading {description.title} to {data}.")
+                say(f"Terms: {description.terms}\nCite: {description.citation}")
+            if file not in bars:
+                current_bar.close()
+                bars[file] = current_bar.enter_context(
+                    progress(f"{file}, kB", total // 1000 or None)
+                )
+            bars[file](done // 1000)
+
+        return download(name, data, show)

@@ -1,0 +1,40 @@
+"""The arrays that methods take and give."""
+
+from collections import OrderedDict
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from typing import Any, TypeVarTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Image = NDArray[np.uint8]  # H x W x 3, RGB
+Grey = NDArray[np.uint8]  # H x W
+Mask = NDArray[np.bool_]  # H x W
+Floats = NDArray[np.float32]
+Doubles = NDArray[np.float64]
+Score = Floats  # H x W, higher is more vessel
+
+Arguments = TypeVarTuple("Arguments")
+
+
+@dataclass
+class Plane:
+    """A preprocessed picture, and what has been computed from it so far."""
+
+    values: Floats  # grey levels from 0 to 255; vessels are dark
+    fov: Mask  # where the method works
+    blank: bool = False  # the photograph shows nothing inside its FOV
+    memory: int = 0  # bytes that `reuse` may keep; a single run needs none
+    _kept: OrderedDict[Hashable, NDArray[Any]] = field(default_factory=OrderedDict, repr=False)
+
+    def reuse(
+        self, compute: Callable[["Plane", *Arguments], Floats], *arguments: *Arguments
+    ) -> Floats:
+        """`compute(self, *arguments)`, shared among the candidates of a search. Do not alter it."""
+        key = (compute, arguments)
+        result = self._kept.pop(key) if key in self._kept else compute(self, *arguments)
+        self._kept[key] = result
+        while sum(kept.nbytes for kept in self._kept.values()) > self.memory:
+            self._kept.popitem(last=False)
+        return result

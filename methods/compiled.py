@@ -1,0 +1,54 @@
+"""How inner loops are compiled: serial, vectorised, without the GIL, and kept on disk."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Without these promises a loop with `max` stays scalar. None of them changes a finite result.
+_FINITE = {"nnan", "ninf", "nsz"}
+
+# Loops index with this type: a signed index is checked for wrap-around, which stops vectorising.
+index: Callable[[Any], int] = numba.uint64
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function whose arithmetic happens in the order written.
+
+    numba's cache does not notice a change to a callee in another file, so a kernel calls only
+    kernels of its own module.
+    """
+    return _compile(function, _FINITE)
+
+
+def summing_kernel(function: Function) -> Function:
+    """Compile a function whose sums may be regrouped and fused, so that they vectorise."""
+    return _compile(function, _FINITE | {"reassoc", "contract"})
+
+
+def _compile(function: Function, freedoms: set[str]) -> Function:
+    compiled: Any = numba.njit(nogil=True, fastmath=freedoms, error_model="numpy")(function)
+    with suppress(RuntimeError):  # No folder is writable: every process compiles for itself.
+        compiled.enable_caching()
+    return cast(Function, compiled)
+
+
+@contextmanager
+def on_first_compilation(notify: Callable[[], None]) -> Iterator[None]:
+    """Call `notify` once if a kernel has to be compiled inside the block."""
+    pending = [notify]
+
+    class Listener(event.Listener):
+        def on_start(self, _: object) -> None:
+            while pending:
+                pending.pop()()
+
+        def on_end(self, _: object) -> None:
+            pass
+
+    with event.install_listener("numba:compile", Listener()):
+        yield

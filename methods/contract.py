@@ -1,0 +1,101 @@
+"""What every method is: a frozen dataclass of parameters, and pure steps from image to mask."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
+from functools import cache
+from typing import Annotated, Any, ClassVar, Self, get_type_hints
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from methods.arrays import Floats, Grey, Image, Mask, Plane, Score
+from methods.parameters import Choice, Parameter, Step
+from methods.preprocessing import THESIS_PREPROCESSING, interior, is_flat
+
+Model = Mapping[str, NDArray[Any]]  # what a supervised method has learnt; empty for the others
+
+
+@dataclass(frozen=True)
+class Preset:
+    """The published setting for one built-in database, as changes to the method's defaults."""
+
+    origin: str  # where the values come from; tables print it
+    values: Mapping[str, Any] = field(default_factory=dict)
+    ratio: float = 1.0  # grows the defaults before `values` apply
+    only_here: Mapping[str, Any] = field(default_factory=dict)  # never lent to other pictures
+
+
+@dataclass(frozen=True, kw_only=True)
+class Method(ABC):
+    """A setting of a method. Each field is annotated with its `Parameter`."""
+
+    name: ClassVar[str]
+    version: ClassVar[int]  # raise it when results change, so that stored ones are recomputed
+    summary: ClassVar[str]
+    citation: ClassVar[str]
+    caveat: ClassVar[str] = ""  # what every table has to say about the method
+    presets: ClassVar[Mapping[str, Preset]] = {}
+
+    def __post_init__(self) -> None:
+        for name, parameter in self.parameters().items():
+            object.__setattr__(self, name, parameter.parse(name, getattr(self, name)))
+
+    @abstractmethod
+    def prepare(self, image: Image, fov: Mask) -> Plane: ...
+
+    @abstractmethod
+    def respond(self, plane: Plane, model: Model) -> Score: ...
+
+    @abstractmethod
+    def decide(self, score: Score, plane: Plane, model: Model) -> Mask: ...
+
+    @classmethod
+    @cache
+    def parameters(cls) -> Mapping[str, Parameter]:
+        hints = get_type_hints(cls, include_extras=True)
+        return {item.name: hints[item.name].__metadata__[0] for item in fields(cls)}
+
+    def values(self, until: Step = Step.DECIDE) -> dict[str, Any]:
+        """The parameters that matter up to a step; by default all."""
+        parameters = self.parameters().items()
+        return {name: getattr(self, name) for name, item in parameters if item.step <= until}
+
+    def scaled(self, ratio: float) -> Self:
+        """This setting for a picture `ratio` times as wide."""
+        parameters = self.parameters().items()
+        return replace(
+            self, **{name: item.scaled(getattr(self, name), ratio) for name, item in parameters}
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClassicalMethod(Method):
+    """A method on one grey plane, preprocessed as its authors did or as the thesis does."""
+
+    preprocess: Annotated[
+        str,
+        Parameter(
+            "",
+            "the authors' own preprocessing, or the thesis's padding or CLAHE",
+            Choice(("authors", *THESIS_PREPROCESSING)),
+            Step.PREPARE,
+        ),
+    ] = "authors"
+
+    @abstractmethod
+    def preprocess_as_authors(self, grey: Grey, known: Mask) -> Floats:
+        """`known` is the FOV without its rim."""
+
+    def prepare(self, image: Image, fov: Mask) -> Plane:
+        return self.prepare_grey(green(image), fov)
+
+    def prepare_grey(self, grey: Grey, fov: Mask) -> Plane:
+        known = interior(fov)
+        preprocess = THESIS_PREPROCESSING.get(self.preprocess, self.preprocess_as_authors)
+        return Plane(preprocess(grey, known), fov, blank=is_flat(grey, known))
+
+
+def green(image: Image) -> Grey:
+    return np.asarray(cv2.extractChannel(image, 1))

@@ -1,0 +1,155 @@
+"""How a method declares a parameter: its valid values, its step and its growth with resolution."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import Enum, IntEnum
+from typing import Any, Protocol
+
+
+class ParameterError(ValueError):
+    """Its message is one line that names the parameter, the value and the remedy."""
+
+
+class Values(Protocol):
+    """The valid values of a parameter; `str` describes them."""
+
+    def parse(self, given: Any) -> Any:
+        """The canonical form of a Python value or a typed text; else ValueError or TypeError."""
+
+    def nearest(self, value: Any) -> Any: ...
+
+
+@dataclass(frozen=True)
+class Real:
+    low: float
+    high: float
+
+    def parse(self, given: Any) -> float:
+        if isinstance(given, bool) or not self.low <= float(given) <= self.high:
+            raise ValueError
+        return float(given)
+
+    def nearest(self, value: float) -> float:
+        return min(max(round(value, 2), self.low), self.high)
+
+    def __str__(self) -> str:
+        return f"a number from {self.low:g} to {self.high:g}"
+
+
+@dataclass(frozen=True)
+class Whole:
+    low: int
+    high: int
+    even: bool = False
+
+    def parse(self, given: Any) -> int:
+        value = Real(self.low, self.high).parse(given)
+        if value != self.nearest(value):
+            raise ValueError
+        return int(value)
+
+    def nearest(self, value: float) -> int:
+        step = 2 if self.even else 1
+        return min(max(step * math.floor(value / step + 0.5), self.low), self.high)
+
+    def __str__(self) -> str:
+        return f"{'an even' if self.even else 'a whole'} number from {self.low} to {self.high}"
+
+
+@dataclass(frozen=True)
+class Choice:
+    options: tuple[str, ...]
+
+    def parse(self, given: Any) -> str:
+        return self.options[self.options.index(given)]
+
+    def nearest(self, value: str) -> str:
+        return value
+
+    def __str__(self) -> str:
+        return f"{', '.join(self.options[:-1])} or {self.options[-1]}"
+
+
+@dataclass(frozen=True)
+class SetOf:
+    """Distinct numbers, kept in ascending order and typed as `2,3,5`."""
+
+    element: Real | Whole
+    most: int
+
+    def parse(self, given: Any) -> tuple[float, ...]:
+        if isinstance(given, str):
+            given = given.strip("()[]{}").replace(",", " ").split()
+        items = given if isinstance(given, Iterable) else [given]
+        values = sorted(self.element.parse(item) for item in items)
+        if not 1 <= len(set(values)) == len(values) <= self.most:
+            raise ValueError
+        return tuple(values)
+
+    def nearest(self, value: Iterable[float]) -> tuple[float, ...]:
+        return tuple(sorted({self.element.nearest(item) for item in value}))
+
+    def __str__(self) -> str:
+        return f"up to {self.most} distinct values, each {self.element}"
+
+
+@dataclass(frozen=True)
+class OrNone:
+    """A number, or None, which is typed as `word`."""
+
+    number: Real | Whole
+    word: str
+
+    def parse(self, given: Any) -> float | None:
+        return None if given in (None, self.word, "none") else self.number.parse(given)
+
+    def nearest(self, value: float | None) -> float | None:
+        return None if value is None else self.number.nearest(value)
+
+    def __str__(self) -> str:
+        return f"{self.number}, or {self.word}"
+
+
+class Step(IntEnum):
+    """The first step of a method that a parameter affects."""
+
+    PREPARE = 0
+    RESPOND = 1
+    DECIDE = 2
+
+
+class Growth(Enum):
+    """How a value follows the size of the picture."""
+
+    LENGTH = "length"
+    AREA = "area"
+    OCTAVE = "octave"
+
+    def apply(self, value: Any, ratio: float) -> Any:
+        if isinstance(value, tuple):
+            return tuple(self.apply(item, ratio) for item in value)
+        if self is Growth.OCTAVE:
+            return value + math.log2(ratio)
+        return value * (ratio if self is Growth.LENGTH else ratio**2)
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """The annotation of a method's field."""
+
+    symbol: str
+    meaning: str
+    values: Values
+    step: Step = Step.RESPOND
+    growth: Growth | None = None
+
+    def parse(self, name: str, given: object) -> Any:
+        try:
+            return self.values.parse(given)
+        except (ValueError, TypeError):
+            raise ParameterError(f"{name}={given} is not valid: give {self.values}.") from None
+
+    def scaled(self, value: Any, ratio: float) -> Any:
+        """The nearest valid value for a picture `ratio` times as wide."""
+        return self.values.nearest(self.growth.apply(value, ratio)) if self.growth else value
