@@ -14,7 +14,7 @@ def array_digest(*arrays: NDArray[Any]) -> str:
     digest = hashlib.sha256()
     for array in arrays:
         digest.update(repr(array.shape).encode())
-        digest.update(np.packbits(array) if array.dtype == bool else np.ascontiguousarray(array))
+        digest.update((np.packbits(array) if array.dtype == bool else array.ravel()).data)
     return digest.hexdigest()[:_LENGTH]
 
 

@@ -172,7 +172,7 @@ def read_record(folder: Path) -> Record:
         run = json.loads((folder / "run.json").read_bytes())
         if run["format"] > FORMAT:
             raise BenchmarkError(
-                f"{folder} has format {run['format']}, from a newer vesselbench. Upgrade to read it."
+                f"{folder} has format {run['format']}, of a newer vesselbench. Upgrade to read it."
             )
         with (folder / "images.csv").open(encoding="utf-8-sig", newline="") as table:
             images = tuple(_image_result(row, run) for row in csv.DictReader(table))

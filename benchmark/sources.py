@@ -19,7 +19,7 @@ def open_databases(names: Sequence[str], options: Options) -> list[Database]:
     databases = {}
     for given in expand(names, BUILTIN):
         name = builtin_name(given)
-        if name in BUILTIN and not is_present(name, data):
+        if name and not is_present(name, data):
             try:
                 download_with_progress(name, data)
             except DataError as error:

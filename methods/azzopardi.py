@@ -19,6 +19,8 @@ from methods.shifted_sums import LOWEST, Offsets, best_blurred_sum
 # mean would magnify it into a visible response.
 NOISE = 1e-4
 
+_BORDERS = {"repeat": cv2.BORDER_REPLICATE, "zero": cv2.BORDER_CONSTANT}
+
 
 class Filter(NamedTuple):
     symmetric: bool
@@ -54,12 +56,16 @@ def _blur_growth(symbol: str) -> Parameter:
     return Parameter(symbol, "growth of the blur with the radius", Real(-5, 5))
 
 
-def _preset(origin: str, bar: tuple[float, ...], end: tuple[float, ...], cut: float) -> Preset:
+def _values(bar: tuple[float, ...], end: tuple[float, ...], threshold: float) -> dict[str, float]:
     names = [f"{part}_{name}" for part in ("bar", "end") for name in Filter._fields[1:]]
-    return Preset(origin, {**dict(zip(names, bar + end, strict=True)), "threshold": cut})
+    return {**dict(zip(names, bar + end, strict=True)), "threshold": threshold}
 
 
-_SEEN = "the authors' setting, which their paper tuned on images scored here"
+def _by_the_authors(seen: str, values: Mapping[str, float]) -> Preset:
+    origin = f"the authors' setting; their paper chose {seen} on images that are scored here"
+    return Preset(origin, values, only_here={"border": "zero"})
+
+
 _START = "no setting by the authors: the thesis's starting point"
 
 
@@ -73,11 +79,11 @@ class Azzopardi(ClassicalMethod):
         "doi:10.1016/j.media.2014.08.002"
     )
     presets: ClassVar[Mapping[str, Preset]] = {
-        "drive": Preset("the authors' setting; their paper chose its threshold on the whole set"),
-        "stare": _preset(_SEEN, (2.7, 12, 1, 0.6), (2.1, 24, 1, 0.1), 40 / 255),
-        "chase": _preset(_SEEN, (4.8, 18, 3, 0.2), (4.3, 34, 1, 0.1), 38 / 255),
-        "hrf": _preset(_START, (7.2, 26, 2, 0.4), (6.8, 50, 1, 0.1), 0.15),
-        "aria": _preset(_START, (2.5, 10, 2, 0.4), (2.0, 24, 1, 0.1), 0.15),
+        "drive": _by_the_authors("the threshold", {}),
+        "stare": _by_the_authors("it", _values((2.7, 12, 1, 0.6), (2.1, 24, 1, 0.1), 40 / 255)),
+        "chase": _by_the_authors("it", _values((4.8, 18, 3, 0.2), (4.3, 34, 1, 0.1), 38 / 255)),
+        "hrf": Preset(_START, _values((7.2, 26, 2, 0.4), (6.8, 50, 1, 0.1), 0.15)),
+        "aria": Preset(_START, _values((2.5, 10, 2, 0.4), (2.0, 24, 1, 0.1), 0.15)),
     }
 
     bar_sigma: Annotated[float, _sigma("σ1")] = 2.4
@@ -94,6 +100,16 @@ class Azzopardi(ClassicalMethod):
             "", "cut as in the paper, or rounded as since 2017", Choice(("truncate", "round"))
         ),
     ] = "truncate"
+    # The program's zeros make the frame a ridge. Where the FOV reaches it, that ridge is marked as
+    # a vessel and, being the largest response, pushes real vessels under the threshold.
+    border: Annotated[
+        str,
+        Parameter(
+            "",
+            "what lies beyond the frame: the edge repeated, or zeros as in the authors' program",
+            Choice(tuple(_BORDERS)),
+        ),
+    ] = "repeat"
     threshold: Annotated[
         float, Parameter("τ", "fraction of the largest response", Real(0, 1), Step.DECIDE)
     ] = 37 / 255
@@ -119,7 +135,7 @@ class Azzopardi(ClassicalMethod):
 
     def respond(self, plane: Plane, model: Model) -> Score:
         """The sum of both filters inside the FOV, stretched to [0, 1]."""
-        bar, end = (plane.reuse(cosfire, shape, self.offsets) for shape in self.filters)
+        bar, end = (plane.reuse(cosfire, one, self.offsets, self.border) for one in self.filters)
         score = bar + end
         score *= plane.fov
         score -= score.min()
@@ -130,7 +146,7 @@ class Azzopardi(ClassicalMethod):
         return score > self.threshold
 
 
-def cosfire(plane: Plane, shape: Filter, offset_rule: str) -> Floats:
+def cosfire(plane: Plane, shape: Filter, offset_rule: str, border: str) -> Floats:
     """The best, over orientations, of the geometric mean of the blurred sample points.
 
     In logarithms a weighted maximum is a dilation and a product a sum, and nothing underflows.
@@ -140,18 +156,19 @@ def cosfire(plane: Plane, shape: Filter, offset_rule: str) -> Floats:
     orientations = np.arange(0, 180 if shape.symmetric else 360, 15)
     offsets = _offsets(points[:, 0], points[:, 1] + orientations[:, None], offset_rule)
     blurs = [_log_gaussian(shape.blur_at(radius)) for radius in shape.radii]
-    best = best_blurred_sum(plane.reuse(log_dog, shape.sigma), offsets, points[:, 0] // 2, blurs)
-    mean = best / np.float32(len(points))
+    ridges = plane.reuse(log_dog, shape.sigma, border)
+    best = best_blurred_sum(ridges, offsets, points[:, 0] // 2, blurs)
+    mean: Floats = best / np.float32(len(points))
     return np.exp(mean, out=mean)
 
 
-def log_dog(plane: Plane, sigma: float) -> Floats:
+def log_dog(plane: Plane, sigma: float, border: str) -> Floats:
     """Logarithm of the positive part of the difference of Gaussians of the inverted plane."""
     sigma = round(sigma, 4)
     size = 2 * math.ceil(3 * sigma) + 1
     inverted = 255 - plane.values
     narrow, wide = (
-        cv2.sepFilter2D(inverted, -1, taps, taps, borderType=cv2.BORDER_CONSTANT)
+        cv2.sepFilter2D(inverted, -1, taps, taps, borderType=_BORDERS[border])
         for taps in (cv2.getGaussianKernel(size, width) for width in (sigma / 2, sigma))
     )
     difference: Floats = np.subtract(narrow, wide, out=inverted)

@@ -103,10 +103,10 @@ def _blend(
     column_weights: Floats,
 ) -> Floats:
     result = np.empty(bins.shape, np.float32)
-    of_row = np.empty(mappings.shape[1:], np.float32)
+    of_row = np.empty((len(mappings), BINS), np.float32)
     for y in range(bins.shape[0]):
         above, below = mappings[rows[y, 0]], mappings[rows[y, 1]]
-        for tile in range(of_row.shape[0]):
+        for tile in range(len(mappings)):
             for level in range(BINS):
                 upper = above[tile, level]
                 of_row[tile, level] = upper + row_weights[y] * (below[tile, level] - upper)

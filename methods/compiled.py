@@ -13,7 +13,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _FINITE = {"nnan", "ninf", "nsz"}
 
 # Loops index with this type: a signed index is checked for wrap-around, which stops vectorising.
-index: Callable[[Any], int] = numba.uint64
+index = cast(Callable[[Any], int], numba.uint64)
 
 
 def kernel(function: Function) -> Function:

@@ -10,12 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from methods.arrays import Floats
-from methods.compiled import index, kernel
+from methods.compiled import kernel
+from methods.lanes import WIDTH, add, load, maximum, repeat, store
 
 Offsets = NDArray[np.int64]
 
 LOWEST = np.float32(-1e30)  # stands for the logarithm of 0; kernels assume finite values
-_LANES = 64  # rows are rounded up to this length, which leaves no scalar remainder in a loop
 
 
 def best_sum(values: Floats, offsets: Offsets) -> Floats:
@@ -49,7 +49,7 @@ def best_blurred_sum(
 
 
 def _whole_lanes(width: int) -> int:
-    return -(-width // _LANES) * _LANES
+    return -(-width // WIDTH) * WIDTH
 
 
 def _with_border(values: Floats, border: int, fill: np.float32) -> Floats:
@@ -61,9 +61,8 @@ def _with_border(values: Floats, border: int, fill: np.float32) -> Floats:
 
 @kernel
 def _best_sum(source: Floats, stride: int, starts: Offsets, result: Floats) -> None:
-    total = np.empty(result.shape[1], np.float32)
     for y in range(result.shape[0]):
-        _best_row(source[y * stride :], starts, total, result[y])
+        _best_row(source[y * stride :], starts, result[y])
 
 
 @kernel
@@ -87,7 +86,6 @@ def _best_blurred_sum(
     pitch = length + 2 * halo
     rings = np.zeros(first_row[-1] * pitch, np.float32)
     column_maxima = np.full(stride, LOWEST)
-    total = np.empty(length, np.float32)
     starts = np.empty(offsets.shape[:2], np.int64)
     for y in range(-2 * halo, height):
         for layer, reach in enumerate(reaches):
@@ -110,38 +108,27 @@ def _best_blurred_sum(
                 row = oldest + reach + offsets[direction, point, 0]
                 row += first_row[layer] - (2 * reach + 1 if row > 2 * reach else 0)
                 starts[direction, point] = row * pitch + halo + offsets[direction, point, 1]
-        _best_row(rings, starts, total, result[y])
+        _best_row(rings, starts, result[y])
 
 
 @kernel
 def _dilate_row(source: Floats, centre: int, step: int, blur: Floats, result: Floats) -> None:
-    middle = index(centre)
-    for x in range(index(len(result))):
-        result[x] = source[middle + x]
-    for distance, weight in enumerate(blur, 1):
-        before, after = index(centre - distance * step), index(centre + distance * step)
-        for x in range(index(len(result))):
-            result[x] = max(result[x], max(source[before + x], source[after + x]) + weight)
+    for x in range(0, len(result), WIDTH):
+        best = load(source, centre + x)
+        for n in range(len(blur)):
+            away = (n + 1) * step
+            pair = maximum(load(source, centre + x - away), load(source, centre + x + away))
+            best = maximum(best, add(pair, repeat(blur[n])))
+        store(result, x, best)
 
 
 @kernel
-def _best_row(source: Floats, starts: Offsets, total: Floats, best: Floats) -> None:
-    length = index(len(best))
-    points = starts.shape[1]
-    for x in range(length):
-        best[x] = LOWEST
-    for direction in range(len(starts)):
-        for x in range(length):
-            total[x] = 0
-        # Four points a pass: loading and storing the total would otherwise be most of the work.
-        for point in range(0, points - 3, 4):
-            a, b = index(starts[direction, point]), index(starts[direction, point + 1])
-            c, d = index(starts[direction, point + 2]), index(starts[direction, point + 3])
-            for x in range(length):
-                total[x] += (source[a + x] + source[b + x]) + (source[c + x] + source[d + x])
-        for point in range(points - points % 4, points):
-            a = index(starts[direction, point])
-            for x in range(length):
-                total[x] += source[a + x]
-        for x in range(length):
-            best[x] = max(best[x], total[x])
+def _best_row(source: Floats, starts: Offsets, result: Floats) -> None:
+    for x in range(0, len(result), WIDTH):
+        best = repeat(LOWEST)
+        for direction in range(starts.shape[0]):
+            total = load(source, starts[direction, 0] + x)
+            for point in range(1, starts.shape[1]):
+                total = add(total, load(source, starts[direction, point] + x))
+            best = maximum(best, total)
+        store(result, x, best)

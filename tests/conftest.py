@@ -1,9 +1,16 @@
-"""Real data for the tests that need it; they skip, with a reason, where it is absent."""
+"""Shared fixtures. Tests on real data skip, with a reason, where it is absent."""
 
 import os
+import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
+from PIL import Image
+
+from benchmark.cli.main import main
+from databases.images import read_image, read_mask
+from databases.phantom import draw_phantom
 
 
 def folder_from(variable, *below):
@@ -29,6 +36,59 @@ def real():
 
 @pytest.fixture(autouse=True)
 def private_folders(tmp_path, monkeypatch):
-    """No test reads the user's databases or writes records into the checkout."""
+    """No test reads the user's databases, downloads one, or writes into the checkout."""
+    monkeypatch.setenv("BENCHMARK_MIRROR", "http://127.0.0.1:9")
     monkeypatch.setenv("BENCHMARK_DATA", str(tmp_path / "default-data"))
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def eye():
+    """A small phantom."""
+    return draw_phantom(1, fov_width=200)
+
+
+@pytest.fixture
+def folder_db(tmp_path):
+    """A user's database of four small phantoms, with FOV masks and a second observer."""
+    root = tmp_path / "clinic"
+    for seed, name in enumerate(["01", "1", "10", "11"]):
+        phantom = draw_phantom(seed, fov_width=160)
+        pictures = [phantom.image, phantom.reference, phantom.second, phantom.fov]
+        for kind, pixels in zip(["images", "labels", "labels2", "fov"], pictures, strict=True):
+            (root / kind).mkdir(parents=True, exist_ok=True)
+            Image.fromarray(pixels).save(root / kind / f"{name}.png")
+    return root
+
+
+@pytest.fixture
+def cli(monkeypatch, capsys):
+    """Run the command in this process. With `fails`, it must end in a one-line error."""
+
+    def call(*arguments, fails=False):
+        monkeypatch.setattr(sys, "argv", ["benchmark", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        out, err = capsys.readouterr()
+        assert bool(stop.value.code) == fails, err
+        if fails:
+            assert err.splitlines()[-1].startswith("error: ")
+        return SimpleNamespace(out=out, err=err)
+
+    return call
+
+
+@pytest.fixture(scope="session")
+def photograph(real):
+    """The image of a reference case, by the start of the case's name."""
+    files = {
+        "drive": ("DRIVE", "test", "images", "01_test.tif"),
+        "stare": ("STARE", "stare-images", "im0001.ppm"),
+        "chase": ("CHASE_DB1", "Image_01L.jpg"),
+    }
+    return lambda case: read_image(real(*files[case[:5]]))
+
+
+@pytest.fixture(scope="session")
+def drive_fov(real):
+    return lambda: read_mask(real("DRIVE", "test", "mask", "01_test_mask.gif"))

@@ -45,8 +45,9 @@ def get(
     benchmark data get drive --from training.zip test.zip
     """
     from benchmark.sources import download_with_progress
-    from databases.catalog import default_data_dir, describe, is_present
+    from databases.catalog import default_data_dir, describe, is_present, open_database
     from databases.download import import_files
+    from databases.errors import DataError
 
     if more and not sources:
         raise BenchmarkError(f"Unexpected {more[0]}: to import it, write --from {more[0]}.")
@@ -54,6 +55,11 @@ def get(
     if sources:
         import_files(description.name, folder, [*sources, *(more or ())])
         print(f"Terms: {description.terms}\nCite: {description.citation}")
+        # Archives may come one at a time, so an incomplete import is no failure.
+        try:
+            open_database(description.name, folder)
+        except DataError as error:
+            print(f"Imported, but not complete: {error}")
     elif not is_present(description.name, folder):
         download_with_progress(description.name, folder)
     print(f"{description.title} is in {folder}.")

@@ -1,5 +1,7 @@
 """The entry point: the list of commands, and errors as one line."""
 
+import io
+import os
 import sys
 from typing import Annotated, NoReturn
 
@@ -15,7 +17,7 @@ app.command()(methods.methods)
 app.add_typer(data.app, name="data")
 
 # Typer exports only this subclass of its usage error, whose home moves between releases.
-_UsageError: type[Exception] = typer.BadParameter.__mro__[1]  # type: ignore[assignment]
+_UsageError: type[Exception] = typer.BadParameter.__mro__[1]
 
 
 @app.callback(invoke_without_command=True)
@@ -35,6 +37,10 @@ def overview(
 
 
 def main() -> NoReturn:
+    # OpenCV logs harmless TIFF tags, and damage that already gets an error of ours.
+    os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Windows' pipes cannot hold every name.
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     try:
         sys.exit(app(prog_name="benchmark", standalone_mode=False))
     except _UsageError as error:

@@ -1,0 +1,125 @@
+"""The speed benchmark: python -m perf.speed [--data DIR] [PART...]
+
+Each ratio compares times taken in this one run. It needs STARE, HRF and DRIVE; without DRIVE it
+uses phantoms of the same size.
+"""
+
+import argparse
+import tempfile
+from collections.abc import Callable, Iterator
+from functools import cached_property, partial
+from pathlib import Path
+
+from sklearn.metrics import matthews_corrcoef, roc_auc_score
+
+import benchmark
+from benchmark.parallel import one_thread_per_call
+from benchmark.provenance import hardware
+from benchmark.reporting.markup import Table, as_markdown
+from databases.catalog import default_data_dir, is_present, open_database
+from databases.sample import Sample
+from perf.timing import Figure, at_most, command, faster, seconds_each, yardstick
+
+TIMES_THE_YARDSTICK = {"azzopardi": 20}
+GIGABYTES_PER_JOB = {"azzopardi": 1.5}
+
+
+class Bench:
+    def __init__(self, data: Path, scratch: Path) -> None:
+        self.data = data
+        self.scratch = scratch
+        self.small_name = "drive" if is_present("drive", data) else "phantom"
+
+    def samples(self, database: str, count: int) -> list[Sample]:
+        entries = list(open_database(database, self.data).test_entries.values())
+        return [entry.load() for entry in entries[-count:]]
+
+    @cached_property
+    def small(self) -> list[Sample]:
+        return self.samples(self.small_name, 5)
+
+    @cached_property
+    def large(self) -> list[Sample]:
+        return self.samples("hrf", 2)
+
+    @cached_property
+    def yardstick(self) -> float:
+        return yardstick(self.small)
+
+    def command(self, *arguments: object, **environment: str) -> tuple[float, float]:
+        """With nothing stored from earlier commands."""
+        folders = ("--data", self.data, "--results", tempfile.mkdtemp(dir=self.scratch))
+        return command(*arguments, *folders, environment=environment)
+
+
+def methods(bench: Bench) -> Iterator[Figure]:
+    def segment(method: str, sample: Sample) -> object:
+        return benchmark.segment(sample.image, method, sample.fov)
+
+    yield Figure(f"yardstick, {bench.small_name} image", f"{1000 * bench.yardstick:.0f} ms")
+    for method, target in TIMES_THE_YARDSTICK.items():
+        small = seconds_each(partial(segment, method), bench.small, 5)
+        yield faster(f"{method}, {bench.small_name}", small, bench.yardstick, "yardstick", target)
+        large = seconds_each(partial(segment, method), bench.large, 2)
+        yield Figure(f"{method}, hrf", f"{large:.2f} s")
+
+
+def scoring(bench: Bench) -> Iterator[Figure]:
+    cases = [(benchmark.segment(one.image, "azzopardi", one.fov), one) for one in bench.small]
+
+    def scikit_learn(case: tuple[benchmark.Segmentation, Sample]) -> object:
+        result, sample = case
+        truth, score, mask = (
+            one[sample.fov] for one in (sample.reference, result.score, result.mask)
+        )
+        return roc_auc_score(truth, score), matthews_corrcoef(truth, mask)
+
+    ours = seconds_each(lambda case: benchmark.evaluate(case[0], case[1].reference), cases)
+    yield faster(
+        "all scores of an image", ours, seconds_each(scikit_learn, cases), "scikit-learn", 15
+    )
+
+
+def fov(bench: Bench) -> Iterator[Figure]:
+    for name, samples, limit in [(bench.small_name, bench.small, 20), ("hrf", bench.large, 100)]:
+        elapsed = seconds_each(lambda one: benchmark.estimate_fov(one.image), samples)
+        yield at_most(f"FOV estimate, {name}", 1000 * elapsed, limit, "ms")
+
+
+def commands(bench: Bench) -> Iterator[Figure]:
+    yield at_most("--help", min(command("--help")[0] for _ in range(3)), 0.3, "s")
+    stare = ("run", "--db", "stare", "--method", "azzopardi")
+    elapsed = min(bench.command(*stare)[0] for _ in range(3))
+    yield at_most("run azzopardi on stare", elapsed, 4 * bench.yardstick, "s")
+    elapsed, _ = bench.command(*stare, NUMBA_CACHE_DIR=tempfile.mkdtemp(dir=bench.scratch))
+    yield at_most("the same as the first run, which compiles", elapsed, 20, "s")
+
+
+def memory(bench: Bench) -> Iterator[Figure]:
+    for method, limit in GIGABYTES_PER_JOB.items():
+        elapsed, peak = bench.command("run", "--db", "hrf", "--method", method, "--jobs", 1)
+        yield at_most(f"run {method} on hrf, one job ({elapsed:.0f} s)", peak, limit, "GB")
+
+
+PARTS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
+    part.__name__: part for part in (methods, scoring, fov, commands, memory)
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
+    parser.add_argument("--data", type=Path, default=default_data_dir())
+    arguments = parser.parse_args()
+    if unknown := set(arguments.parts) - set(PARTS):
+        parser.error(f"there is no part {unknown.pop()}")
+    with tempfile.TemporaryDirectory() as scratch, one_thread_per_call():
+        bench = Bench(arguments.data, Path(scratch))
+        figures = [figure for name in arguments.parts or PARTS for figure in PARTS[name](bench)]
+    verdicts = {None: "", True: "yes", False: "NO"}
+    rows = [[one.work, one.measured, one.target, verdicts[one.met]] for one in figures]
+    print(as_markdown(Table(hardware(), ["Work", "Measured", "Target", "Met"], rows, 4)), end="")
+
+
+if __name__ == "__main__":
+    main()
