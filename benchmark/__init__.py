@@ -12,6 +12,7 @@ __all__ = [
     "read_mask",
     "run",
     "segment",
+    "train",
 ]
 
 if TYPE_CHECKING:
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
         read_mask,
         run,
         segment,
+        train,
     )
 else:
 

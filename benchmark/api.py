@@ -1,6 +1,7 @@
 """The Python API. Bad input raises ValueError, with a message that names the cause."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import fields
 from os import PathLike, fspath
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -8,18 +9,22 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from benchmark import runner
+from benchmark import runner, trainer
 from benchmark.errors import BenchmarkError
-from benchmark.options import DEFAULT_RESULTS, PICTURES, Options, expand
+from benchmark.options import PICTURES, Options, expand
+from benchmark.planning import with_model
+from benchmark.records import Record
 from benchmark.reporting.rows import row
 from benchmark.scoring.counts import Scores, count, scores
 from benchmark.scoring.ranking import Ranking
-from benchmark.settings import changes_for, find_method, published
+from benchmark.settings import changes_for, find_method, fov_width, published
 from databases import fov as fov_estimation
 from databases.images import as_image, as_mask, read_image, read_mask
 from methods import pipeline
 from methods.arrays import Mask
+from methods.contract import Model
 from methods.pipeline import Segmentation
+from methods.supervised import Supervised
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -33,6 +38,7 @@ __all__ = [
     "read_mask",
     "run",
     "segment",
+    "train",
 ]
 
 Name = str | PathLike[str]
@@ -44,22 +50,33 @@ def estimate_fov(image: ArrayLike) -> Mask:
 
 
 def segment(
-    image: ArrayLike, method: str, fov: ArrayLike | None = None, **parameters: object
+    image: ArrayLike,
+    method: str,
+    fov: ArrayLike | None = None,
+    *,
+    model: Name | None = None,
+    **parameters: object,
 ) -> Segmentation:
     """Find the vessels of a photograph.
 
     `image` is H x W x 3 (RGB) or H x W, as uint8, uint16 or float in [0, 1]. `fov` is estimated if
     left out. Parameters are in pixels of this image; those left out take the published setting
-    nearest in FOV width.
+    nearest in FOV width. A supervised method uses its shipped model, or the file `model`.
     """
     kind = find_method(method)
     setting = published(kind, None, changes_for(kind, parameters))
+    arrays: Model = {}
+    if issubclass(kind, Supervised):
+        setting, trained = with_model(setting, fspath(model or "shipped"))
+        arrays = trained.arrays
+    elif model is not None:
+        raise BenchmarkError(f"{method} is not trained, so it takes no model.")
     pixels = as_image(image)
     if fov is None:
         inside = fov_estimation.estimate_fov(pixels)
     else:
         inside = _mask_like(fov, "fov", pixels, "image")
-    return pipeline.segment(setting.for_fov(inside), pixels, inside, {})
+    return pipeline.segment(setting.for_width(fov_width(inside)), pixels, inside, arrays)
 
 
 def evaluate(
@@ -118,43 +135,46 @@ def _mask_like(given: ArrayLike, what: str, other: NDArray[Any], other_name: str
     return mask
 
 
-def run(
+def run(db: Name | Sequence[Name], method: str | Sequence[str], **keywords: Any) -> "pd.DataFrame":
+    """`benchmark run`: a row per database and method, and one for each second observer.
+
+    A keyword is an option of the command (`split="first-n"`), `progress=True`, or else a parameter
+    of the methods (`threshold=0.2`).
+    """
+    options, given = _split_keywords(keywords)
+    return _frame(runner.run(_names(db), _names(method), given, options))
+
+
+def train(
     db: Name | Sequence[Name],
     method: str | Sequence[str],
     *,
-    params: Name = "published",
-    split: str | None = None,
-    region: str = "fov",
-    average: str = "images",
-    seed: int = 0,
-    jobs: int | None = None,
-    data: Name | None = None,
-    results: Name = DEFAULT_RESULTS,
-    save: str | Sequence[str] = (),
+    all_images: bool = False,
     out: Name | None = None,
-    progress: bool = False,
-    **parameters: object,
-) -> "pd.DataFrame":
-    """`benchmark run`: a row per database and method, and one for each second observer.
+    **keywords: Any,
+) -> list[Path]:
+    """`benchmark train`: the files of the models. Keywords are as for `run`."""
+    options, given = _split_keywords(keywords)
+    path = None if out is None else Path(out)
+    return trainer.train(_names(db), _names(method), given, options, all_images, path)
 
-    The keywords are the command's options; any other is a parameter of the methods.
-    """
+
+def _split_keywords(keywords: Mapping[str, Any]) -> tuple[Options, dict[str, Any]]:
+    given = dict(keywords)
+    names = [one.name for one in fields(Options) if one.name in given]
+    chosen = {name: value for name in names if (value := given.pop(name)) is not None}
+    conversions: dict[str, Callable[[Any], object]] = {
+        **dict.fromkeys(["params", "model"], fspath),
+        **dict.fromkeys(["data", "results", "out"], Path),
+        "save": lambda kinds: expand(_names(kinds), PICTURES),
+    }
+    chosen |= {name: conversions[name](chosen[name]) for name in conversions.keys() & chosen}
+    return Options(**{"quiet": not given.pop("progress", False), **chosen}), given
+
+
+def _frame(records: Sequence[Record]) -> "pd.DataFrame":
     import pandas as pd
 
-    options = Options(
-        params=fspath(params),
-        split=split,
-        region=region,
-        average=average,
-        seed=seed,
-        jobs=jobs,
-        data=None if data is None else Path(data),
-        results=Path(results),
-        save=expand(_names(save), PICTURES),
-        out=None if out is None else Path(out),
-        quiet=not progress,
-    )
-    records = runner.run(_names(db), _names(method), parameters, options)
     return pd.DataFrame([row(record) for record in records])
 
 

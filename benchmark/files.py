@@ -1,11 +1,15 @@
-"""Writing files and folders so that a reader never sees half of one."""
+"""Our own files: written so that a reader never sees half of one, read with a clear error."""
 
 import re
 import shutil
 import uuid
+import zipfile
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+from benchmark.errors import BenchmarkError
 
 
 @contextmanager
@@ -26,6 +30,30 @@ def atomically(path: Path) -> Iterator[Path]:
 def write_file(path: Path, content: bytes) -> None:
     with atomically(path) as draft:
         draft.write_bytes(content)
+
+
+@contextmanager
+def reading(path: Path, kind: str, remedy: str) -> Iterator[None]:
+    """Whatever fails while a stored file is taken apart becomes one line about that file."""
+    try:
+        yield
+    except BenchmarkError:
+        raise
+    except OSError as error:
+        raise BenchmarkError(
+            f"Cannot read the {kind} {error.filename or path}: {error.strerror or error}."
+        ) from error
+    except (
+        *(ValueError, LookupError, TypeError, AttributeError),
+        *(EOFError, zipfile.BadZipFile, zlib.error),
+    ) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
+        raise BenchmarkError(f"{path} is damaged or no {kind} ({cause}). {remedy}") from error
+
+
+def require_format(path: Path, found: int, newest: int) -> None:
+    if found > newest:
+        raise BenchmarkError(f"{path} has format {found}, of a newer vesselbench. Upgrade it.")
 
 
 def folder_name(text: str) -> str:

@@ -8,7 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from benchmark.context import fingerprint
 from benchmark.digests import array_digest, value_digest
+from benchmark.models import TrainedModel
 from benchmark.pictures import save_pictures
 from benchmark.records import SECOND_OBSERVER
 from benchmark.scoring.counts import count
@@ -25,6 +27,7 @@ class Trial:
     """One method, ready for the test images of one fold."""
 
     setting: Setting
+    model: TrainedModel | None
     pictures: Path  # where to save them
 
 
@@ -49,11 +52,12 @@ class Measured:
 def measure(job: Job) -> Measured:
     sample = job.entry.load()
     region = scored_region(sample, job.region)
-    pixels, data = sample_digests(sample)
+    pixels, data, width = fingerprint(sample)
     keys, fresh = {}, {}
     for trial in job.trials:
-        method = trial.setting.for_fov(sample.fov)
-        key = value_digest(data, job.region, method.name, method.version, method.values())
+        method = trial.setting.for_width(width)
+        model = trial.model and trial.model.digest
+        key = value_digest(data, job.region, method.name, method.version, method.values(), model)
         keys[method.name] = key
         if job.save or key not in job.known:
             fresh[key] = _try_method(method, trial, sample, region, job.save)
@@ -68,22 +72,17 @@ def scored_region(sample: Sample, region: str) -> Mask:
     return sample.fov if region == "fov" else np.ones_like(sample.fov)
 
 
-def sample_digests(sample: Sample) -> tuple[str, str]:
-    """Of the image alone; and of the image with its FOV and reference."""
-    pixels = array_digest(sample.image)
-    return pixels, value_digest(pixels, array_digest(sample.fov, sample.reference))
-
-
 def _try_method(
     method: Method, trial: Trial, sample: Sample, region: Mask, save: tuple[str, ...]
 ) -> dict[str, Any]:
     started = time.perf_counter()
-    result = segment(method, sample.image, sample.fov, {})
+    result = segment(method, sample.image, sample.fov, trial.model.arrays if trial.model else {})
     seconds = time.perf_counter() - started
     save_pictures(result, sample, trial.pictures, save)
     ranking = Ranking(result.score, sample.reference, region)
     return {
         "parameters": method.values(),
+        "model": trial.model and trial.model.digest,
         "counts": count(result.mask, sample.reference, region),
         "auc": ranking.auc(),
         "curve": ranking.curve().tolist(),

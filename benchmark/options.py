@@ -15,11 +15,13 @@ PICTURES = ("masks", "scores", "overlays")
 @dataclass(frozen=True, kw_only=True)
 class Options:
     params: str = "published"
+    model: str | None = None
     split: str | None = None
     region: str = "fov"
     average: str = "images"
     seed: int = 0
     jobs: int | None = None
+    scheduler: str | None = None
     data: Path | None = None
     results: Path = DEFAULT_RESULTS
     save: tuple[str, ...] = ()

@@ -2,7 +2,6 @@
 
 import csv
 import json
-import zipfile
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -12,7 +11,7 @@ import numpy as np
 
 from benchmark.digests import value_digest
 from benchmark.errors import BenchmarkError
-from benchmark.files import atomically, folder_name, write_file
+from benchmark.files import atomically, folder_name, reading, require_format, write_file
 from benchmark.scoring.counts import Counts, Scores, scores
 from benchmark.scoring.ranking import Curve
 from benchmark.spreadsheet import csv_text, original_text
@@ -56,6 +55,7 @@ class ImageResult:
     pixels: str  # digest of the decoded image
     key: str  # digest of all that the counts depend on
     parameters: Mapping[str, Any]
+    model: str | None  # digest
     counts: Counts
     auc: float | None
     seconds: float | None
@@ -134,6 +134,7 @@ def _description(record: Record) -> bytes:
             image.id: {
                 "pixels": image.pixels,
                 "key": image.key,
+                "model": image.model,
                 "setting": numbers[json.dumps(image.parameters)],
             }
             for image in record.images
@@ -168,12 +169,9 @@ def read_records(results: Path) -> list[Record]:
 
 
 def read_record(folder: Path) -> Record:
-    try:
+    with reading(folder, "record", "Repeat its run, or delete the folder."):
         run = json.loads((folder / "run.json").read_bytes())
-        if run["format"] > FORMAT:
-            raise BenchmarkError(
-                f"{folder} has format {run['format']}, of a newer vesselbench. Upgrade to read it."
-            )
+        require_format(folder, run["format"], FORMAT)
         with (folder / "images.csv").open(encoding="utf-8-sig", newline="") as table:
             images = tuple(_image_result(row, run) for row in csv.DictReader(table))
         if [image.id for image in images] != list(run["images"]):
@@ -185,13 +183,6 @@ def read_record(folder: Path) -> Record:
         return Record(
             Protocol(**run["protocol"]), Contender(**run["contender"]), images, curves, provenance
         )
-    except BenchmarkError:
-        raise
-    except (ValueError, LookupError, TypeError, OSError, EOFError, zipfile.BadZipFile) as error:
-        raise BenchmarkError(
-            f"The record {folder} is damaged ({type(error).__name__}: {error}). "
-            "Repeat its run, or delete the folder."
-        ) from error
 
 
 def _image_result(row: Mapping[str, str], run: Mapping[str, Any]) -> ImageResult:
@@ -204,6 +195,7 @@ def _image_result(row: Mapping[str, str], run: Mapping[str, Any]) -> ImageResult
         pixels=about["pixels"],
         key=about["key"],
         parameters=run["settings"][about["setting"]],
+        model=about["model"],
         counts=Counts(*(int(row[name]) for name in Counts._fields)),
         auc=auc,
         seconds=seconds,

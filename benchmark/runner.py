@@ -1,19 +1,18 @@
 """Score methods on databases, beside the second observer, and write the records."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from pathlib import Path
 
 import numpy as np
 
-from benchmark.cache import Cache, open_cache
-from benchmark.console import progress, say
+from benchmark.cache import Cache
+from benchmark.context import Context, open_context
 from benchmark.digests import value_digest
-from benchmark.errors import require_known
+from benchmark.errors import BenchmarkError
 from benchmark.files import folder_name
 from benchmark.measuring import Job, Measured, Trial, measure
-from benchmark.options import Options, expand
-from benchmark.parallel import parallel_map
+from benchmark.options import Options
+from benchmark.planning import Plan, fold_models, make_plan, refuse_overlap
 from benchmark.provenance import provenance
 from benchmark.records import (
     SECOND_OBSERVER,
@@ -24,19 +23,10 @@ from benchmark.records import (
     write_record,
 )
 from benchmark.scoring.counts import Counts
-from benchmark.settings import Setting, changes_for, find_method, published
+from benchmark.settings import choose_methods
 from benchmark.sources import open_databases
 from databases.sample import Database
-from methods.contract import Method
-from methods.registry import METHODS
-
-
-@dataclass(frozen=True)
-class Plan:
-    """How one method meets one database."""
-
-    contender: Contender
-    settings: tuple[Setting, ...]  # one per fold
+from methods.supervised import Supervised
 
 
 def run(
@@ -46,36 +36,27 @@ def run(
     options: Options,
 ) -> list[Record]:
     """Everything that can be refused is refused before the first image is segmented."""
-    methods = [find_method(name) for name in expand(method_names, METHODS)]
-    changes = {method: changes_for(method, given, methods) for method in methods}
-    require_known("kind of --params", options.params, ["published"])
+    methods = choose_methods(method_names, given)
+    if options.model and not any(issubclass(method, Supervised) for method in methods):
+        raise BenchmarkError("--model is for supervised methods, and this run has none.")
     work = [
-        (database, [_plan(method, database, changes[method], options) for method in methods])
+        (database, [make_plan(one, database, changes, options) for one, changes in methods.items()])
         for database in open_databases(database_names, options)
     ]
-    with open_cache(options.results) as cache:
-        return [
-            record for database, plans in work for record in score(database, plans, options, cache)
-        ]
+    with open_context(options) as context:
+        for database, plans in work:
+            for plan in plans:
+                refuse_overlap(plan, database, context)
+        return [record for database, plans in work for record in score(database, plans, context)]
 
 
-def _plan(
-    method: type[Method], database: Database, changes: Mapping[str, Any], options: Options
-) -> Plan:
-    setting = published(method, database.name if database.builtin else None, changes)
-    note = "; ".join(filter(None, [setting.origin, method.caveat]))
-    contender = Contender(method.name, method.version, options.params, changes, note)
-    return Plan(contender, (setting,) * len(database.folds))
-
-
-def score(
-    database: Database, plans: Sequence[Plan], options: Options, cache: Cache
-) -> list[Record]:
+def score(database: Database, plans: Sequence[Plan], context: Context) -> list[Record]:
     """One record per plan, and one for the second observer."""
+    options = context.options
     contenders = [plan.contender for plan in plans]
     if len(database.observers) > 1:
         contenders.append(Contender(SECOND_OBSERVER, note=f"observer {database.observers[1]}"))
-    measured = _measure_all(database, plans, options, cache)
+    measured = _measure_all(database, plans, context)
     protocol = Protocol(
         database=database.name,
         location=database.location,
@@ -88,47 +69,50 @@ def score(
         synthetic=database.synthetic,
         note=database.note,
     )
-    records = [_record(protocol, one, database, measured, cache) for one in contenders]
+    records = [_record(protocol, one, database, measured, context.cache) for one in contenders]
     for record in records:
         write_record(record, options.results)
     return records
 
 
 def _measure_all(
-    database: Database, plans: Sequence[Plan], options: Options, cache: Cache
+    database: Database, plans: Sequence[Plan], context: Context
 ) -> dict[str, Measured]:
+    options, has_second = context.options, len(database.observers) > 1
+    models = [fold_models(plan, database, context) for plan in plans]
     jobs = []
     for number, fold in enumerate(database.folds):
-        trials = tuple(_trial(plan, number, database, options) for plan in plans)
+        trials = tuple(
+            Trial(
+                plan.settings[number], model[number], _pictures(plan.contender, database, options)
+            )
+            for plan, model in zip(plans, models, strict=True)
+        )
         for entry in fold.test:
-            known = cache.keys(database.name, entry.id)
-            has_second = len(database.observers) > 1
+            known = context.cache.keys(database.name, entry.id)
             jobs.append(Job(entry, trials, has_second, options.region, options.save, known))
     measured = {}
     computed = 0
-    with progress(database.name, len(jobs), options.quiet) as show:
-        for position, outcome in parallel_map(measure, jobs, options.jobs):
-            image_id = jobs[position].entry.id
-            cache.put(database.name, image_id, outcome.fresh)
-            computed += bool(outcome.fresh)
-            measured[image_id] = Measured(outcome.pixels, outcome.data, outcome.keys, {})
-            show(len(measured))
-    if not options.quiet:
-        say(f"{database.name}: {computed} images computed, {len(jobs) - computed} reused.")
-        for trial in jobs[0].trials if options.save else ():
-            say(f"Saved {', '.join(options.save)} in {trial.pictures}")
+    for position, outcome in context.map(database.name, measure, jobs):
+        image_id = jobs[position].entry.id
+        context.cache.put(database.name, image_id, outcome.fresh)
+        computed += bool(outcome.fresh)
+        measured[image_id] = Measured(outcome.pixels, outcome.data, outcome.keys, {})
+    context.say(f"{database.name}: {computed} images computed, {len(jobs) - computed} reused.")
+    for trial in jobs[0].trials if options.save else ():
+        context.say(f"Saved {', '.join(options.save)} in {trial.pictures}")
     return measured
 
 
-def _trial(plan: Plan, fold: int, database: Database, options: Options) -> Trial:
-    contender = plan.contender
-    # Other settings and namesake databases get folders of their own, so none overwrites another.
-    variant = [contender.params, contender.changes, contender.seed and [contender.seed]]
-    plain = variant[0] == "published" and not any(variant[1:])
+def _pictures(contender: Contender, database: Database, options: Options) -> Path:
+    """Other settings and namesake databases get folders of their own, so none is overwritten."""
+    split = options.split if contender.seed is not None else None
+    variant = [contender.params, contender.changes, contender.seed, split]
+    plain = contender.params == "published" and not any(variant[1:])
     method = contender.method + ("" if plain else f"-{value_digest(variant)[:8]}")
     place = "" if database.builtin else f"-{value_digest(database.location)[:8]}"
     root = options.out or options.results / "pictures"
-    return Trial(plan.settings[fold], root / (folder_name(database.name) + place) / method)
+    return root.absolute() / (folder_name(database.name) + place) / method
 
 
 def _record(
@@ -149,6 +133,7 @@ def _record(
                 pixels=measured[entry.id].pixels,
                 key=key,
                 parameters=value.get("parameters", {}),
+                model=value.get("model"),
                 counts=Counts(*value["counts"]),
                 auc=value.get("auc"),
                 seconds=value.get("seconds"),

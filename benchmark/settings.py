@@ -1,13 +1,15 @@
 """Which parameters a method gets for a picture."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 from benchmark.errors import require_known
+from benchmark.options import expand
 from databases.catalog import BUILTIN
 from methods.arrays import Mask
 from methods.contract import Method
@@ -17,53 +19,37 @@ from methods.registry import METHODS
 _SAME_CAMERA = 1.05
 
 
+Anchor = tuple[int, Method]  # a FOV width, and the parameters for it
+
+
 @dataclass(frozen=True)
 class Setting:
-    """A method's parameters, fixed or following each picture's FOV, and the user's changes."""
+    """A method's parameters for any FOV width, with the user's changes on top."""
 
     method: type[Method]
     origin: str  # where the values come from; tables print it
-    fixed: Method | None = None
+    anchors: tuple[Anchor, ...]
     changes: Mapping[str, Any] = field(default_factory=dict)
+    fixed: bool = False  # its one anchor serves every picture as it is
+    is_published: bool = False
+    training: tuple[str, ...] = ()  # digests of the images that it was tuned on
 
     def __post_init__(self) -> None:
-        if self.fixed is not None:
-            replace(self.fixed, **self.changes)  # refuses an invalid combination now, not later
+        if self.fixed:
+            self.for_width(1)  # refuses an invalid combination now, not later
 
-    def for_fov(self, fov: Mask) -> Method:
-        return replace(self.fixed or nearest_preset(self.method, fov_width(fov)), **self.changes)
-
-
-def find_method(name: str) -> type[Method]:
-    require_known("method", name, METHODS)
-    return METHODS[name]
+    def for_width(self, width: int) -> Method:
+        """Sizes grow more slowly than the FOV does, so scaling starts from the nearest anchor."""
+        number, ratio = nearest_width([anchor for anchor, _ in self.anchors], width)
+        method = self.anchors[number][1]
+        return replace(method if self.fixed or ratio == 1 else method.scaled(ratio), **self.changes)
 
 
-def published(method: type[Method], database: str | None, changes: Mapping[str, Any]) -> Setting:
-    """`database` is the name of a built-in one, or None for any other pictures."""
-    if database is None or database not in method.presets:
-        origin = "the published setting nearest in FOV width, scaled to each image"
-        return Setting(method, origin, None, changes)
-    preset = method.presets[database]
-    return Setting(
-        method, preset.origin, replace(_preset(method, database), **preset.only_here), changes
-    )
-
-
-def nearest_preset(method: type[Method], width: int) -> Method:
-    """Sizes grow more slowly than the FOV does, so scaling starts from the nearest camera."""
-    if not method.presets:
-        return method()
-    database, ratio = nearest_camera(list(method.presets), width)
-    preset = _preset(method, database)
-    return preset if ratio == 1 else preset.scaled(ratio)
-
-
-def nearest_camera(databases: Sequence[str], width: int) -> tuple[str, float]:
-    """The built-in database nearest in FOV width, and the ratio that remains."""
-    ratios = {name: max(width, 1) / BUILTIN[name].fov_width for name in databases}
-    nearest = min(ratios, key=lambda name: abs(math.log(ratios[name])))
-    return nearest, 1 if 1 / _SAME_CAMERA <= ratios[nearest] <= _SAME_CAMERA else ratios[nearest]
+def nearest_width(widths: Sequence[int], width: int) -> tuple[int, float]:
+    """The position of the nearest of `widths`, and the ratio that remains."""
+    ratios = [max(width, 1) / one for one in widths]
+    ratio = min(ratios, key=lambda one: abs(math.log(one)))
+    return ratios.index(ratio), 1 if 1 / _SAME_CAMERA <= ratio <= _SAME_CAMERA else ratio
 
 
 def fov_width(fov: Mask) -> int:
@@ -71,11 +57,35 @@ def fov_width(fov: Mask) -> int:
     return max(int(np.count_nonzero(fov.any(axis))) for axis in (0, 1))
 
 
-def _preset(method: type[Method], database: str) -> Method:
+def published(method: type[Method], database: str | None, changes: Mapping[str, Any]) -> Setting:
+    """`database` is the name of a built-in one, or None for any other pictures."""
+    if database is None or database not in method.presets:
+        origin = "the published setting nearest in FOV width, scaled to each image"
+        anchors = tuple(_anchor(method, name) for name in method.presets)
+        return Setting(method, origin, anchors, changes, is_published=True)
+    preset, (width, values) = method.presets[database], _anchor(method, database)
+    own = ((width, replace(values, **preset.only_here)),)
+    return Setting(method, preset.origin, own, changes, fixed=True, is_published=True)
+
+
+@cache
+def _anchor(method: type[Method], database: str) -> Anchor:
     preset = method.presets[database]
-    return replace(
-        method() if preset.ratio == 1 else method().scaled(preset.ratio), **preset.values
-    )
+    grown = method() if preset.ratio == 1 else method().scaled(preset.ratio)
+    return BUILTIN[database].fov_width, replace(grown, **preset.values)
+
+
+def choose_methods(
+    names: Sequence[str], given: Mapping[str, object], everything: Iterable[str] = METHODS
+) -> dict[type[Method], dict[str, Any]]:
+    """The named methods, each with its share of the given parameters."""
+    methods = [find_method(name) for name in expand(names, everything)]
+    return {method: changes_for(method, given, methods) for method in methods}
+
+
+def find_method(name: str) -> type[Method]:
+    require_known("method", name, METHODS)
+    return METHODS[name]
 
 
 def changes_for(

@@ -82,7 +82,10 @@ def as_mask(array: object, what: str) -> Mask:
         white = values.max()
         if white not in (0, 1, 255) or not ((values == 0) | (values == white)).all():
             raise DataError(f"{what} is not binary; {expected}.")
-    return np.require(values, np.bool_, ["C", "W"])
+    # Compared anew, because Pillow's arrays of bool hold the byte 255 for True.
+    return np.ascontiguousarray(
+        (values.view(np.uint8) if values.dtype == np.bool_ else values) != 0
+    )
 
 
 def _as_array(array: object, what: str) -> Pixels:

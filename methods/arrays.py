@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from typing import Any, TypeVarTuple
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -25,8 +26,17 @@ class Plane:
     values: Floats  # grey levels from 0 to 255; vessels are dark
     fov: Mask  # where the method works
     blank: bool = False  # the photograph shows nothing inside its FOV
+    original: tuple[int, int] | None = None  # the photograph's shape, if the plane was shrunk
     memory: int = 0  # bytes that `reuse` may keep; a single run needs none
     _kept: OrderedDict[Hashable, NDArray[Any]] = field(default_factory=OrderedDict, repr=False)
+
+    @property
+    def shrinkage(self) -> float:
+        return max(self.fov.shape) / max(self.original) if self.original else 1
+
+    def enlarged(self, score: Score) -> Score:
+        """At the size of the photograph."""
+        return np.asarray(cv2.resize(score, self.original[::-1])) if self.original else score
 
     def reuse(
         self, compute: Callable[["Plane", *Arguments], Floats], *arguments: *Arguments

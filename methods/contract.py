@@ -14,6 +14,8 @@ from methods.arrays import Floats, Grey, Image, Mask, Plane, Score
 from methods.parameters import Choice, Parameter, Step
 from methods.preprocessing import THESIS_PREPROCESSING, interior, is_flat
 
+PREPROCESSINGS = ("authors", *THESIS_PREPROCESSING)
+
 Model = Mapping[str, NDArray[Any]]  # what a supervised method has learnt; empty for the others
 
 
@@ -25,6 +27,17 @@ class Preset:
     values: Mapping[str, Any] = field(default_factory=dict)
     ratio: float = 1.0  # grows the defaults before `values` apply
     only_here: Mapping[str, Any] = field(default_factory=dict)  # never lent to other pictures
+
+
+def grown_presets(origin: str, **covered: Preset) -> dict[str, Preset]:
+    """Presets for all databases. Those not `covered` get the defaults, grown where pictures are
+    larger by the factor that the thesis's starting points for B-COSFIRE show."""
+    ratios = {"drive": 1, "stare": 1, "chase": 2, "hrf": 3, "aria": 1}
+    return {
+        name: covered.get(name)
+        or Preset(origin + (f", with lengths x {ratio}" if ratio > 1 else ""), ratio=ratio)
+        for name, ratio in ratios.items()
+    }
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,7 +92,7 @@ class ClassicalMethod(Method):
         Parameter(
             "",
             "the authors' own preprocessing, or the thesis's padding or CLAHE",
-            Choice(("authors", *THESIS_PREPROCESSING)),
+            Choice(PREPROCESSINGS),
             Step.PREPARE,
         ),
     ] = "authors"

@@ -116,7 +116,8 @@ class Step(IntEnum):
 
     PREPARE = 0
     RESPOND = 1
-    DECIDE = 2
+    FIT = 2
+    DECIDE = 3
 
 
 class Growth(Enum):

@@ -59,7 +59,7 @@ def pad(
     if not keep_margin:
         margin = min(margin, rounds)
     state = np.pad(np.pad(known.view(np.uint8), margin), 1, constant_values=_WALL)
-    canvas = np.full(state.shape, unreached)
+    canvas = np.full(state.shape, unreached, np.float64)
     _copy_known(grey, known, canvas, margin + 1)
     _grow(canvas.ravel(), state.ravel(), state.shape[1], rounds)
     crop = 1 if keep_margin else margin + 1

@@ -9,8 +9,11 @@ import tempfile
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 from sklearn.metrics import matthews_corrcoef, roc_auc_score
+from sklearn.mixture import GaussianMixture
 
 import benchmark
 from benchmark.parallel import one_thread_per_call
@@ -18,10 +21,14 @@ from benchmark.provenance import hardware
 from benchmark.reporting.markup import Table, as_markdown
 from databases.catalog import default_data_dir, is_present, open_database
 from databases.sample import Sample
-from perf.timing import Figure, at_most, command, faster, seconds_each, yardstick
+from methods.contract import Method
+from methods.registry import METHODS
+from methods.soares import Soares, draw_samples
+from methods.supervised import Example
+from perf.timing import Figure, at_most, command, faster, seconds, seconds_each, yardstick
 
-TIMES_THE_YARDSTICK = {"azzopardi": 20}
-GIGABYTES_PER_JOB = {"azzopardi": 1.5}
+TIMES_THE_YARDSTICK = {"azzopardi": 20, "bankhead": 70, "nguyen": 25, "soares": 2.5, "sofka": 2}
+GIGABYTES_PER_JOB = {"azzopardi": 1.5, "bankhead": 3, "nguyen": 3, "soares": 3, "sofka": 3}
 
 
 class Bench:
@@ -64,6 +71,44 @@ def methods(bench: Bench) -> Iterator[Figure]:
         yield Figure(f"{method}, hrf", f"{large:.2f} s")
 
 
+def proportion(bench: Bench) -> Iterator[Figure]:
+    """One setting on a picture and on a mosaic of 16 copies of it."""
+    image, inside = bench.small[0].image, bench.small[0].fov
+    mosaic = np.tile(image, (4, 4, 1)), np.tile(inside, (4, 4))
+    for name, method in METHODS.items():
+        one, many = (
+            seconds(partial(benchmark.segment, pixels, name, fov, **_lengths(method)))
+            for pixels, fov in ((image, inside), mosaic)
+        )
+        yield Figure(f"{name}, 16 x the pixels", f"{many / one:.1f} x the time")
+
+
+def _lengths(method: type[Method]) -> dict[str, Any]:
+    return {
+        name: getattr(method(), name) for name, one in method.parameters().items() if one.growth
+    }
+
+
+def mixture(bench: Bench) -> Iterator[Figure]:
+    method = Soares(scales=(2, 3, 5), vessel_components=30, background_components=40)
+    rng = np.random.default_rng(0)
+    drawn = [
+        draw_samples(
+            Example(method, method.prepare(one.image, one.fov), one.fov, one.reference, rng),
+            200_000 // len(bench.small),
+        )
+        for one in bench.small
+    ]
+    features, is_vessel = (np.hstack(parts) for parts in zip(*drawn, strict=True))
+
+    def scikit_learn() -> None:
+        for members, components in ((is_vessel, 30), (~is_vessel, 40)):
+            GaussianMixture(components, random_state=0).fit(features[:, members].T.astype(float))
+
+    ours = seconds(lambda: method.fit_samples(features, is_vessel, 0))
+    yield faster("mixture fit, 2e5 samples", ours, seconds(scikit_learn, 1), "scikit-learn", 10)
+
+
 def scoring(bench: Bench) -> Iterator[Figure]:
     cases = [(benchmark.segment(one.image, "azzopardi", one.fov), one) for one in bench.small]
 
@@ -102,7 +147,7 @@ def memory(bench: Bench) -> Iterator[Figure]:
 
 
 PARTS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
-    part.__name__: part for part in (methods, scoring, fov, commands, memory)
+    part.__name__: part for part in (methods, proportion, mixture, scoring, fov, commands, memory)
 }
 
 

@@ -8,10 +8,11 @@ from typing import Annotated, NoReturn
 import typer
 
 import benchmark
-from benchmark.cli import data, methods, run, table
+from benchmark.cli import data, methods, run, table, train
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(run.run)
+app.command()(train.train)
 app.command()(table.table)
 app.command()(methods.methods)
 app.add_typer(data.app, name="data")

@@ -13,8 +13,11 @@ from benchmark.options import DEFAULT_RESULTS, PICTURES, Options, expand
 def run(
     databases: shared.Databases,
     methods: shared.Methods,
-    params: Annotated[str, Option(metavar="SETTING", help="Which setting.")] = "published",
+    params: shared.Params = "published",
     changes: shared.Changes = None,
+    model: Annotated[
+        str | None, Option(metavar="shipped|FILE", help="Use this model instead of training.")
+    ] = None,
     split: shared.Split = None,
     region: Annotated[str, Option(metavar="fov|frame", help="Which pixels count.")] = "fov",
     average: Annotated[
@@ -44,6 +47,7 @@ def run(
     require_known("format", form, FORMATS)
     options = Options(
         params=params,
+        model=model,
         split=split,
         region=region,
         average=average,

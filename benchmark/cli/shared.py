@@ -21,6 +21,7 @@ Methods = Annotated[
     list[str],
     Option("--method", metavar="METHOD", help="See `benchmark methods`. Repeat, or all."),
 ]
+Params = Annotated[str, Option(metavar="SETTING", help="Which setting.")]
 Changes = Annotated[
     list[str] | None,
     Option("--set", metavar="NAME=VALUE", help="Change a parameter; METHOD.NAME for one method."),

@@ -7,8 +7,7 @@ from methods.contract import Method
 
 
 def parameter_table(method: type[Method]) -> Table:
-    settings = {name: published(method, name, {}).fixed for name in method.presets}
-    settings = settings or {"default": method()}
+    settings = {name: published(method, name, {}).anchors[0][1] for name in method.presets}
     parameters = method.parameters().items()
     return Table(
         title=f"{method.name}: {method.summary}",

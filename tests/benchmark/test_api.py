@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import benchmark
-from benchmark.settings import nearest_preset
+from benchmark.settings import published
 from methods.azzopardi import Azzopardi
 
 
@@ -42,8 +42,8 @@ def test_bad_arguments_are_value_errors(eye):
 
 
 def test_other_pictures_get_the_nearest_preset_scaled_by_what_remains():
-    assert nearest_preset(Azzopardi, 533) == Azzopardi()
-    larger_than_chase = nearest_preset(Azzopardi, round(917 * 1.5))
+    assert published(Azzopardi, None, {}).for_width(533) == Azzopardi()
+    larger_than_chase = published(Azzopardi, None, {}).for_width(round(917 * 1.5))
     assert (larger_than_chase.bar_sigma, larger_than_chase.bar_radius) == (7.2, 27)
     assert larger_than_chase.threshold == 38 / 255
 

@@ -54,6 +54,17 @@ def test_pooling_the_second_observer_of_drive(rows):
             0.03,
             {"acc": 94.22, "sn": 77.89, "mcc": 74.32, "auc": 96.18},
         ),
+        ("drive", "bankhead", {}, 0.02, {"acc": 93.71, "sn": 70.27, "sp": 97.17, "auc": 88.16}),
+        ("drive", "bankhead", {"working_mask": "fov"}, 0.02, {"acc": 93.03, "mcc": 67.72}),
+        (
+            "drive",
+            "bankhead",
+            {"working_mask": "fov", "preprocess": "pad"},
+            0.02,
+            {"acc": 93.51, "mcc": 69.96, "auc": 90.33},
+        ),
+        ("drive", "nguyen", {}, 0.02, {"acc": 94.07, "mcc": 72.81, "auc": 93.63}),
+        ("stare", "nguyen", {}, 0.15, {"acc": 93.70, "auc": 95.24}),
         ("stare", "azzopardi", {}, 0.15, {"acc": 94.86}),
         ("chase", "azzopardi", {}, 0.15, {"acc": 93.72}),
     ],
@@ -68,3 +79,24 @@ def test_databases_without_published_figures_run_at_full_size(rows, database, im
     assert row["images"] >= images
     assert row["auc"] > 88
     assert "thesis" in row["note"]
+
+
+THESIS_SOARES = {"samples": 200_000, "vessel_components": 30, "background_components": 40}
+
+
+@pytest.mark.parametrize(
+    ("database", "method", "changes", "least"),
+    [
+        ("drive", "soares", {}, {"acc": 94.55, "auc": 96.05}),
+        ("drive", "soares", {"scales": (2, 3, 5), **THESIS_SOARES}, {"acc": 94.65}),
+        ("drive", "sofka", {}, {"acc": 94.0, "mcc": 71.0, "auc": 95.3}),
+        # Trained on STARE itself, it should match a model brought over from DRIVE.
+        ("stare", "sofka", {}, {"acc": 94.2, "auc": 95.0}),
+        ("stare", "soares", {"model": "shipped"}, {"acc": 94.0, "auc": 95.0}),
+        ("stare", "sofka", {"model": "shipped"}, {"acc": 94.0, "auc": 95.0}),
+        ("chase", "sofka", {"max_side": 600}, {"acc": 93.5, "auc": 93.5}),
+    ],
+)
+def test_trained_methods_reach_their_scores(rows, database, method, changes, least):
+    row = rows(database, method, **changes).loc[method]
+    assert all(row[name] >= value for name, value in least.items()), dict(row)

@@ -1,0 +1,69 @@
+"""What the steps of one command share: its options, its cache and its workers."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple, TypeVar
+
+from benchmark.cache import Cache, open_cache
+from benchmark.console import progress, say
+from benchmark.digests import array_digest, value_digest
+from benchmark.options import Options
+from benchmark.parallel import parallel_map, workers
+from benchmark.settings import fov_width
+from databases.sample import Entry, Sample
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+class Fingerprint(NamedTuple):
+    pixels: str  # digest of the image
+    data: str  # digest of the image, its FOV and its reference
+    fov_width: int
+
+
+def fingerprint(sample: Sample) -> Fingerprint:
+    pixels = array_digest(sample.image)
+    data = value_digest(pixels, array_digest(sample.fov, sample.reference))
+    return Fingerprint(pixels, data, fov_width(sample.fov))
+
+
+class Context:
+    def __init__(self, options: Options, cache: Cache) -> None:
+        self.options = options
+        self.cache = cache
+        self._fingerprints: dict[Entry, Fingerprint] = {}
+
+    def say(self, message: str) -> None:
+        if not self.options.quiet:
+            say(message)
+
+    def map(
+        self, label: str, work: Callable[[Item], Result], items: Sequence[Item]
+    ) -> Iterator[tuple[int, Result]]:
+        """(position, result) as results arrive, with a progress bar."""
+        if not items:
+            return
+        with progress(label, len(items), self.options.quiet) as show:
+            results = parallel_map(work, items, self.options.jobs, bool(self.options.scheduler))
+            for done, result in enumerate(results, 1):
+                yield result
+                show(done)
+
+    def fingerprints(self, entries: Iterable[Entry]) -> list[Fingerprint]:
+        """Each image is read for this once per command."""
+        entries = list(entries)
+        new = [entry for entry in dict.fromkeys(entries) if entry not in self._fingerprints]
+        for position, result in self.map("reading", _load_fingerprint, new):
+            self._fingerprints[new[position]] = result
+        return [self._fingerprints[entry] for entry in entries]
+
+
+def _load_fingerprint(entry: Entry) -> Fingerprint:
+    return fingerprint(entry.load())
+
+
+@contextmanager
+def open_context(options: Options) -> Iterator[Context]:
+    with workers(options.scheduler), open_cache(options.results) as cache:
+        yield Context(options, cache)

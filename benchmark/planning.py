@@ -1,0 +1,131 @@
+"""What a method brings to each fold: a setting and a model, neither fitted on the test images."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from benchmark.context import Context
+from benchmark.errors import BenchmarkError, require_known
+from benchmark.models import TrainedModel, describe_kind, read_model, shipped_model
+from benchmark.options import Options
+from benchmark.records import Contender
+from benchmark.settings import Setting, published
+from benchmark.training import Training
+from databases.sample import Database, Entry
+from methods.contract import Method
+from methods.parameters import Step
+from methods.supervised import Supervised
+
+
+@dataclass(frozen=True)
+class Plan:
+    """How one method meets one database."""
+
+    contender: Contender
+    settings: tuple[Setting, ...]  # one per fold
+    model: TrainedModel | None = None  # given by the user, in place of training
+
+    @property
+    def trains(self) -> bool:
+        return self.model is None and issubclass(self.settings[0].method, Supervised)
+
+
+def make_plan(
+    method: type[Method], database: Database, changes: Mapping[str, Any], options: Options
+) -> Plan:
+    """Reads no image, so that a wrong request fails at once."""
+    require_known("kind of --params", options.params, ["published"])
+    label = options.params
+    settings = [published(method, database.name if database.builtin else None, changes)]
+    settings *= len(database.folds)
+    model, seed, notes = None, None, [method.caveat]
+    if issubclass(method, Supervised) and options.model:
+        pairs = [with_model(one, options.model) for one in settings]
+        settings, model = [setting for setting, _ in pairs], pairs[0][1]
+        label += ", shipped model" if options.model == "shipped" else f", model {model.digest[:8]}"
+        notes.append(f"trained on {model.trained_on}")
+    elif issubclass(method, Supervised):
+        require_training_images(database, f"train {method.name}")
+        seed = options.seed
+        notes.append("trained on the training images" + " of each fold" * (len(settings) > 1))
+    note = "; ".join(filter(None, [settings[0].origin, *notes]))
+    contender = Contender(method.name, method.version, label, changes, note, seed)
+    return Plan(contender, tuple(settings), model)
+
+
+def with_model(setting: Setting, source: str) -> tuple[Setting, TrainedModel]:
+    """Pair a setting with `shipped`, or a model file whose parameters replace published ones."""
+    method = setting.method
+    for name in setting.changes:
+        if method.parameters()[name].step == Step.FIT:
+            raise BenchmarkError(
+                f"{name} matters only in training, and this model is trained already. Leave it "
+                "out, or train a model with `benchmark train`."
+            )
+    if source == "shipped":
+        return setting, shipped_model(_supervised(setting))
+    model = read_model(Path(source))
+    if model.method != method.name:
+        raise BenchmarkError(f"{source} is a model of {model.method}, not of {method.name}.")
+    own = method(**model.parameters)
+    if setting.is_published:
+        origin = "the model's setting, scaled to each image"
+        setting = Setting(method, origin, ((model.fov_width, own),), setting.changes)
+    wanted = _supervised(setting)
+    if isinstance(own, Supervised) and own.model_kind() != wanted.model_kind():
+        raise BenchmarkError(f"{source} has {describe_kind(own)}, not {describe_kind(wanted)}.")
+    return setting, model
+
+
+def _supervised(setting: Setting) -> Supervised:
+    method = setting.for_width(setting.anchors[0][0])
+    assert isinstance(method, Supervised)
+    return method
+
+
+def require_training_images(database: Database, purpose: str) -> None:
+    if not all(fold.train for fold in database.folds):
+        raise BenchmarkError(
+            f"The {database.split} split of {database.name} leaves no image to {purpose} on. "
+            "Add labelled images of another subject, or use what is trained already."
+        )
+
+
+def refuse_overlap(plan: Plan, database: Database, context: Context) -> None:
+    """Judged by decoded pixels, so a renamed or converted copy of an image counts as that image."""
+    for fold, setting in zip(database.folds, plan.settings, strict=True):
+        seen = set(setting.training) | set(plan.model.training if plan.model else ())
+        if plan.trains:
+            seen |= {one.pixels for one in context.fingerprints(fold.train)}
+        refuse_seen(seen, fold.test, plan.contender.method, database, context)
+
+
+def refuse_seen(
+    seen: Collection[str], test: Sequence[Entry], method: str, database: Database, context: Context
+) -> None:
+    for entry, image in zip(test, context.fingerprints(test), strict=True) if seen else ():
+        if image.pixels in seen:
+            raise BenchmarkError(
+                f"Image {entry.id} of {database.name} is among the images that train or tune "
+                f"{method}, so it cannot be scored. Use another split, model or setting, or "
+                "remove the duplicate."
+            )
+
+
+def fold_models(plan: Plan, database: Database, context: Context) -> list[TrainedModel | None]:
+    if not plan.trains:
+        return [plan.model] * len(database.folds)
+    return [training.model() for training in trainings(plan.settings, database, context)]
+
+
+def trainings(settings: Sequence[Setting], database: Database, context: Context) -> list[Training]:
+    return [
+        Training(setting, fold.train, fold_name(database, number), context)
+        for number, (fold, setting) in enumerate(zip(database.folds, settings, strict=True))
+    ]
+
+
+def fold_name(database: Database, number: int) -> str:
+    count = len(database.folds)
+    return database.name + (f", fold {number + 1} of {count}" if count > 1 else "")

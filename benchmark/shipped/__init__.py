@@ -1,0 +1,1 @@
+"""Files that commands of this repository generate and the package carries."""

@@ -1,0 +1,63 @@
+"""`train`: fit models ahead of a run, or one model for later use."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from benchmark.context import open_context
+from benchmark.errors import BenchmarkError
+from benchmark.models import write_model
+from benchmark.options import Options
+from benchmark.planning import make_plan, refuse_overlap, trainings
+from benchmark.settings import choose_methods
+from benchmark.sources import open_databases
+from benchmark.training import Training
+from methods.registry import METHODS
+from methods.supervised import Supervised
+
+
+def train(
+    database_names: Sequence[str],
+    method_names: Sequence[str],
+    given: Mapping[str, object],
+    options: Options,
+    all_images: bool = False,
+    out: Path | None = None,
+) -> list[Path]:
+    """The models' files: one per database, method and fold, or per database and method."""
+    learners = [name for name, method in METHODS.items() if issubclass(method, Supervised)]
+    methods = choose_methods(method_names, given, learners)
+    for method in methods:
+        if method.name not in learners:
+            raise BenchmarkError(
+                f"{method.name} needs no training. These do: {', '.join(learners)}."
+            )
+    databases = open_databases(database_names, options)
+    plans = [
+        (make_plan(method, database, changes, options), database)
+        for database in databases
+        for method, changes in methods.items()
+    ]
+    count = sum(1 if all_images else len(database.folds) for _, database in plans)
+    if out and count > 1:
+        raise BenchmarkError(
+            f"--out takes one model, but this makes {count}. Give one method and one database, "
+            "and add --all-images if it has folds."
+        )
+    if out and out.is_dir():
+        raise BenchmarkError(f"--out {out} is a folder: give a file, such as {out / 'model.npz'}.")
+    paths = []
+    with open_context(options) as context:
+        for plan, database in plans:
+            if all_images:
+                entries = {e.id: e for fold in database.folds for e in (*fold.train, *fold.test)}
+                ordered = [entries[name] for name in sorted(entries)]
+                work = [Training(plan.settings[0], ordered, f"all of {database.name}", context)]
+            else:
+                refuse_overlap(plan, database, context)
+                work = trainings(plan.settings, database, context)
+            for training in work:
+                model = training.model()
+                if out:
+                    write_model(model, out)
+                paths.append(out or training.path())
+    return paths

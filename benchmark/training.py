@@ -1,0 +1,85 @@
+"""Fit a supervised method on training images, or find the model that was fitted before."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+from benchmark.context import Context, fingerprint
+from benchmark.digests import value_digest
+from benchmark.errors import BenchmarkError
+from benchmark.models import TrainedModel, read_model, write_model
+from benchmark.settings import Setting
+from databases.sample import Entry
+from methods.parameters import Step
+from methods.supervised import Example, Supervised, TrainingError
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Training:
+    """One setting and its training images."""
+
+    setting: Setting
+    entries: Sequence[Entry]
+    source: str  # the images in words, as in "stare, fold 1 of 2"
+    context: Context
+
+    def __len__(self) -> int:
+        return len(self.entries)
+
+    def map(self, work: Callable[[Example[Any]], Result]) -> list[Result]:
+        label = f"{self.setting.method.name}: training on {self.source}"
+        task = partial(_on_example, work, self.setting, self.context.options.seed)
+        results = dict(self.context.map(label, task, self.entries))
+        found = [result for position in sorted(results) for result in results[position]]
+        if not found:
+            raise TrainingError("every training image is blank")
+        return found
+
+    def path(self) -> Path:
+        """Named for all that the model depends on."""
+        method, options = self.setting.method, self.context.options
+        images = [
+            (one.data, self.setting.for_width(one.fov_width).values(Step.FIT))
+            for one in self.context.fingerprints(self.entries)
+        ]
+        key = value_digest(method.name, method.version, options.seed, images)
+        return options.results / "models" / f"{method.name}-{key[:16]}.npz"
+
+    def model(self) -> TrainedModel:
+        if not self.path().exists():
+            write_model(self._fit(), self.path())
+        return read_model(self.path())
+
+    def _fit(self) -> TrainedModel:
+        images = self.context.fingerprints(self.entries)
+        width = sorted(one.fov_width for one in images)[len(images) // 2]
+        method, seed = self.setting.for_width(width), self.context.options.seed
+        assert isinstance(method, Supervised)
+        try:
+            arrays = method.fit(self, seed)
+        except TrainingError as error:
+            raise BenchmarkError(
+                f"Cannot train {method.name} on {self.source}: {error}. Check the labels."
+            ) from error
+        parameters, training = method.values(Step.FIT), tuple(one.pixels for one in images)
+        return TrainedModel(
+            arrays, method.name, method.version, parameters, width, seed, self.source, training
+        )
+
+
+def _on_example(
+    work: Callable[[Example[Any]], Result], setting: Setting, seed: int, entry: Entry
+) -> list[Result]:
+    """Nothing for a blank picture."""
+    sample = entry.load()
+    about = fingerprint(sample)
+    method = setting.for_width(about.fov_width)
+    plane = method.prepare(sample.image, sample.fov)
+    rng = np.random.default_rng([seed, int(about.pixels, 16)])
+    return [] if plane.blank else [work(Example(method, plane, sample.fov, sample.reference, rng))]

@@ -1,0 +1,103 @@
+"""Gaussian mixtures, fitted and evaluated as the package of Soares et al. does.
+
+A log-density is linear in a sample's quadratic monomials, so both steps of EM are matrix products.
+scikit-learn starts, updates and stops differently, and is over ten times as slow.
+"""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from methods.arrays import Doubles, Floats, Mask
+
+MOST_ITERATIONS = 40
+TOLERANCE = 1e-4  # of the expected log-likelihood per sample
+WORST_CONDITION = 1e8
+# Log-densities are raised to this, just above where doubles underflow. A sample beyond all
+# components is thereby shared equally among them, as in the package.
+LOG_FLOOR = -700.0
+_BLOCK = 2048  # samples; their densities stay in the cache
+
+
+class Mixture(NamedTuple):
+    weights: Doubles  # k
+    means: Doubles  # k x d
+    covariances: Doubles  # k x d x d
+
+    def coefficients(self) -> Doubles:
+        """Of the monomials in the logarithm of each component's weighted density."""
+        size = self.means.shape[1]
+        precisions = np.linalg.inv(self.covariances)
+        centring = np.dstack([-self.means, np.broadcast_to(np.eye(size), precisions.shape)])
+        forms = -0.5 * centring.mT @ precisions @ centring
+        volumes = np.linalg.slogdet(2 * np.pi * self.covariances).logabsdet
+        forms[:, 0, 0] += np.log(self.weights) - volumes / 2
+        rows, columns = np.triu_indices(size + 1)
+        result: Doubles = forms[:, rows, columns] * np.where(rows == columns, 1, 2)
+        return result
+
+
+def fit_mixture(samples: Doubles, first_means: Doubles) -> Mixture:
+    """`samples` is d x n. Components that degenerate are dropped, so some or all may be missing."""
+    count, size = first_means.shape
+    covariances = np.tile(1000 * np.eye(size), (count, 1, 1))
+    mixture = Mixture(np.full(count, 1 / count), first_means, covariances)
+    blocks = list(monomial_blocks(samples))
+    previous = np.inf
+    for _ in range(MOST_ITERATIONS):
+        moments, expectation = _expect(mixture.coefficients(), blocks)
+        mixture = _maximise(moments, mixture.means, samples.shape[1])
+        if abs(expectation - previous) <= TOLERANCE * samples.shape[1] or not len(mixture.weights):
+            break
+        previous = expectation
+    return mixture
+
+
+def monomial_blocks(samples: Doubles | Floats) -> Iterator[Doubles]:
+    """The products of pairs of (1, x1, ..., xd), a block of samples at a time."""
+    rows, columns = np.triu_indices(len(samples) + 1)
+    for start in range(0, samples.shape[1], _BLOCK):
+        block = samples[:, start : start + _BLOCK]
+        terms: Doubles = np.vstack([np.ones(block.shape[1]), block])
+        yield terms[rows] * terms[columns]
+
+
+def densities(coefficients: Doubles, monomials: Doubles) -> Doubles:
+    """Components x samples."""
+    logarithms: Doubles = coefficients @ monomials
+    return np.exp(np.maximum(logarithms, LOG_FLOOR, out=logarithms), out=logarithms)
+
+
+def is_lost(total_density: Doubles) -> Mask:
+    """Whether a sample lies beyond all components."""
+    return total_density < math.exp(LOG_FLOOR + 10)
+
+
+def _expect(coefficients: Doubles, blocks: list[Doubles]) -> tuple[Doubles, float]:
+    """Each component's share of the monomials, and the expected complete log-likelihood."""
+    moments = np.zeros_like(coefficients)
+    left_out = 0.0
+    for monomials in blocks:
+        shares = densities(coefficients, monomials)
+        total = shares.sum(axis=0)
+        shares *= 1 / total
+        moments += shares @ monomials.T
+        if (lost := is_lost(total)).any():
+            left_out += (shares[:, lost] * (coefficients @ monomials[:, lost])).sum()
+    return moments, float((moments * coefficients).sum() - left_out)
+
+
+def _maximise(moments: Doubles, old_means: Doubles, samples: int) -> Mixture:
+    count, size = old_means.shape
+    rows, columns = np.triu_indices(size + 1)
+    products = np.empty((count, size + 1, size + 1))
+    products[:, rows, columns] = products[:, columns, rows] = moments / moments[:, :1]
+    # The package takes the covariance about the old mean.
+    centring = np.dstack([-old_means, np.tile(np.eye(size), (count, 1, 1))])
+    covariances = centring @ products @ centring.mT
+    spread = np.linalg.eigvalsh(covariances)
+    # A component that has shrunk onto one point is rounding noise, whatever its condition.
+    sound = spread[:, 0] > np.maximum(spread[:, -1] / WORST_CONDITION, 1e-13)
+    return Mixture(moments[sound, 0] / samples, products[sound, 0, 1:], covariances[sound])

@@ -1,0 +1,92 @@
+"""Nguyen's multi-scale line detector."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from typing import Annotated, ClassVar
+
+import cv2
+import numpy as np
+
+from methods.arrays import Floats, Grey, Mask, Plane, Score
+from methods.contract import ClassicalMethod, Model, Preset
+from methods.parameters import Growth, Parameter, Real, Step, Whole
+from methods.preprocessing import RIM, grey_levels, pad
+from methods.shifted_sums import Offsets, best_sum
+from methods.standardising import standardised
+
+_MIDDLE = "no setting by the authors: theirs, with the middle of the thesis's range of windows"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Nguyen(ClassicalMethod):
+    name = "nguyen"
+    version = 1
+    summary = "line detectors of several lengths, standardised and averaged"
+    citation = "Nguyen, Bhuiyan, Park, Ramamohanarao, Pattern Recognition 46(3), 703-715, 2013"
+    presets: ClassVar[Mapping[str, Preset]] = {
+        "drive": Preset("the authors' setting"),
+        "stare": Preset("the authors' setting"),
+        "chase": Preset(_MIDDLE, {"window": 30}),
+        "hrf": Preset(_MIDDLE, {"window": 50}),
+        "aria": Preset(_MIDDLE, {"window": 16}),
+    }
+
+    window: Annotated[
+        int,
+        Parameter(
+            "W", "side of the window and longest line, px", Whole(3, 301), growth=Growth.LENGTH
+        ),
+    ] = 15
+    step: Annotated[int, Parameter("ω", "step between line lengths", Whole(2, 300, even=True))] = 2
+    threshold: Annotated[
+        float, Parameter("τ", "in standard deviations", Real(-10, 10), Step.DECIDE)
+    ] = 0.56
+
+    def preprocess_as_authors(self, grey: Grey, known: Mask) -> Floats:
+        # The program drops the frame's outermost pixels before it erodes the FOV, and it pads the
+        # inverted picture, so that what it does not reach is white.
+        inner = np.zeros_like(known)
+        inner[RIM + 1 : -RIM - 1, RIM + 1 : -RIM - 1] = True
+        return grey_levels(pad(grey, known & inner, rounds=50, margin=0, unreached=1))
+
+    def respond(self, plane: Plane, model: Model) -> Score:
+        """Mean of the standardised line responses and the standardised intensity."""
+        background = plane.reuse(window_mean, self.window)
+        lengths = range(1, self.window + 1, self.step)
+        score = standardised(-plane.values, plane.fov)
+        for length in lengths:
+            score += standardised(plane.reuse(best_line_mean, length) - background, plane.fov)
+        score /= len(lengths) + 1
+        return score
+
+    def decide(self, score: Score, plane: Plane, model: Model) -> Mask:
+        return score > self.threshold
+
+
+def window_mean(plane: Plane, window: int) -> Floats:
+    # An even window's extra row and column lie below and to the right.
+    anchor = ((window - 1) // 2,) * 2
+    mean = cv2.blur(plane.values, (window, window), anchor=anchor, borderType=cv2.BORDER_REPLICATE)
+    return np.asarray(255 - mean, np.float32)
+
+
+def best_line_mean(plane: Plane, length: int) -> Floats:
+    return best_sum(255 - plane.values, lines(length)) / np.float32(length)
+
+
+@cache
+def lines(length: int) -> Offsets:
+    """The distinct digital lines of 0°, 15°, ..., 165°. Each spans its whole square."""
+    half = length // 2
+    along = np.arange(-half, half + 1)
+    found = []
+    for degrees in range(0, 180, 15):
+        acute = min(degrees, 180 - degrees)
+        # The end point is rounded first, and the line is then drawn to it.
+        rise = math.floor(half * math.tan(math.radians(min(acute, 90 - acute))) + 0.5)
+        across = (half - 2 * rise * along) // max(2 * half, 1)
+        dy, dx = (across, along) if acute <= 45 else (along, across)
+        found.append(np.column_stack([dy, dx if degrees <= 90 else -dx]))
+    return np.unique(found, axis=0).astype(np.int64)

@@ -1,0 +1,166 @@
+"""A reconstruction of Sofka and Stewart's likelihood-ratio vesselness.
+
+Only an executable was ever released, so this follows the paper's outline, not its program.
+"""
+
+import math
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Annotated, ClassVar, Self
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from methods.arrays import Floats, Grey, Image, Mask, Plane, Score
+from methods.compiled import kernel
+from methods.contract import ClassicalMethod, Model, Preset, green, grown_presets
+from methods.likelihood_ratio import fit_tables, log_ratio
+from methods.parameters import Choice, Growth, OrNone, Parameter, Real, SetOf, Step, Whole
+from methods.preprocessing import pad_only
+from methods.ridges import Ridges, measure_ridges
+from methods.supervised import Example, Supervised, TrainingError, TrainingSet
+
+FLOOR = -30  # the score where no centre line reaches
+DISC = 0.8  # a centre-line pixel holds its value up to so many times its scale,
+SKIRT = 2  # and this many pixels further,
+SLOPE = 8  # losing so much with each
+THRESHOLDS = np.arange(-5, 25, 0.05)  # training chooses among these
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sofka(ClassicalMethod, Supervised):
+    name = "sofka"
+    version = 1
+    summary = (
+        "matched filters, confidences and wall strengths, turned into a learnt likelihood ratio"
+    )
+    citation = "Sofka, Stewart, IEEE TMI 25(12), 1531-1546, 2006"
+    caveat = "a Sofka-style reconstruction, not the authors' executable"
+    presets: ClassVar[Mapping[str, Preset]] = grown_presets("the default setting")
+    shipped_variants = ({}, {"colour": "luminance"})
+
+    colour: Annotated[
+        str, Parameter("", "the plane to work on", Choice(("green", "luminance")), Step.PREPARE)
+    ] = "green"
+    max_side: Annotated[
+        int | None,
+        Parameter(
+            "",
+            "shrink larger pictures to this, px",
+            OrNone(Whole(32, 20_000), "none"),
+            Step.PREPARE,
+        ),
+    ] = None
+    scales: Annotated[
+        tuple[float, ...],
+        Parameter("σ", "vessel half-widths, px", SetOf(Real(0.5, 60), 16), growth=Growth.LENGTH),
+    ] = (1, 1.26, 1.59, 2, 2.52, 3.17, 4)
+    zoom: Annotated[
+        float,
+        Parameter("", "multiplies every other length", Real(0.5, 15), growth=Growth.LENGTH),
+    ] = 1
+    threshold: Annotated[
+        float | None,
+        Parameter(
+            "τ",
+            "on the log ratio; trained is the most accurate one on the training images",
+            OrNone(Real(FLOOR, 100), "trained"),
+            Step.DECIDE,
+        ),
+    ] = None
+
+    def scaled(self, ratio: float) -> Self:
+        # The scales stop growing or shrinking when the other lengths do.
+        return super().scaled(min(max(ratio, 0.5 / self.zoom), 15 / self.zoom))
+
+    def model_kind(self) -> dict[str, Hashable]:
+        return {"preprocess": self.preprocess, "colour": self.colour}
+
+    def preprocess_as_authors(self, grey: Grey, known: Mask) -> Floats:
+        return pad_only(grey, known)
+
+    def prepare(self, image: Image, fov: Mask) -> Plane:
+        grey = green(image) if self.colour == "green" else _luminance(image)
+        if self.max_side is None or max(fov.shape) <= self.max_side:
+            return self.prepare_grey(grey, fov)
+        shrink = partial(_resized, factor=self.max_side / max(fov.shape))
+        plane = self.prepare_grey(shrink(grey), shrink(fov.view(np.uint8) * np.uint8(255)) > 127)
+        return replace(plane, original=(fov.shape[0], fov.shape[1]))
+
+    def ridges(self, plane: Plane) -> Ridges:
+        # Lengths shrink with the picture, but no further than to those of the default setting.
+        factor = max(plane.shrinkage, min(1 / self.zoom, 1))
+        scales = [factor * scale for scale in self.scales]
+        return measure_ridges(plane.values, plane.fov, scales, factor * self.zoom)
+
+    def fit(self, training: TrainingSet, seed: int) -> Model:
+        vessel, background = (np.vstack(one) for one in zip(*training.map(_labelled), strict=True))
+        if not (len(vessel) and len(background)):
+            raise TrainingError("the training images lack ridges on vessels or beside them")
+        tables = fit_tables(vessel, background)
+        gains = np.sum(training.map(partial(_accuracy_gains, model=tables)), axis=0)
+        return {**tables, "threshold": THRESHOLDS[[gains.argmax()]]}
+
+    def respond(self, plane: Plane, model: Model) -> Score:
+        ridges = self.ridges(plane)
+        score = np.full(plane.fov.shape, FLOOR, np.float32)
+        evidence = log_ratio(ridges.measurements, model)
+        _widen(ridges.positions, DISC * ridges.scales, evidence, ridges.zoom, score)
+        return plane.enlarged(score)
+
+    def decide(self, score: Score, plane: Plane, model: Model) -> Mask:
+        return score > (float(model["threshold"][0]) if self.threshold is None else self.threshold)
+
+
+def _labelled(example: Example[Sofka]) -> tuple[Floats, Floats]:
+    """Measurements of the ridge pixels on the reference's centre lines, and off its vessels."""
+    from skimage.morphology import skeletonize
+
+    ridges = example.method.ridges(example.plane)
+    vessels = (
+        _resized(example.reference.view(np.uint8) * np.uint8(255), example.plane.shrinkage) > 127
+    )
+    side = 2 * max(round(ridges.zoom), 1) + 1
+    central = cv2.dilate(skeletonize(vessels).astype(np.uint8), np.ones((side, side), np.uint8))
+    at = tuple(ridges.positions.T)
+    return ridges.measurements[central[at] > 0], ridges.measurements[
+        ~vessels[at] & (central[at] == 0)
+    ]
+
+
+def _accuracy_gains(example: Example[Sofka], model: Model) -> NDArray[np.int64]:
+    """For each threshold, true less false positives."""
+    score = example.method.respond(example.plane, model)
+    vessel, background = (
+        np.histogram(score[example.fov & one], [*THRESHOLDS, np.inf])[0]
+        for one in (example.reference, ~example.reference)
+    )
+    return np.cumsum((vessel - background)[::-1])[::-1]
+
+
+def _luminance(image: Image) -> Grey:
+    return np.asarray(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY))
+
+
+def _resized(grey: Grey, factor: float) -> Grey:
+    size = [max(round(factor * length), 1) for length in grey.shape[::-1]]
+    return np.asarray(cv2.resize(grey, size, interpolation=cv2.INTER_AREA))
+
+
+@kernel
+def _widen(
+    positions: NDArray[np.int64], radii: Floats, evidence: Floats, zoom: float, score: Score
+) -> None:
+    """Spread each centre-line pixel's evidence over a disc with a sloping skirt."""
+    height, width = score.shape
+    slope = np.float32(SLOPE / zoom)
+    for n in range(len(positions)):
+        y, x, radius = positions[n, 0], positions[n, 1], radii[n]
+        reach = radius + SKIRT * zoom
+        for dy in range(max(-int(reach), -y), min(int(reach), height - 1 - y) + 1):
+            half = int(math.sqrt(reach * reach - dy * dy))
+            for dx in range(max(-half, -x), min(half, width - 1 - x) + 1):
+                beyond = max(np.sqrt(np.float32(dy * dy + dx * dx)) - radius, np.float32(0))
+                score[y + dy, x + dx] = max(score[y + dy, x + dx], evidence[n] - slope * beyond)

@@ -1,0 +1,34 @@
+"""Zero mean and unit sample standard deviation inside the FOV."""
+
+import math
+
+import numpy as np
+
+from methods.arrays import Floats, Mask
+from methods.compiled import summing_kernel
+
+
+def standardised(values: Floats, fov: Mask) -> Floats:
+    """A map that is constant inside the FOV becomes 0."""
+    mean, deviation = mean_and_deviation(values, fov)
+    result: Floats = values - np.float32(mean)
+    result *= np.float32(1 / deviation if deviation else 0)
+    return result
+
+
+def mean_and_deviation(values: Floats, fov: Mask) -> tuple[float, float]:
+    count = int(np.count_nonzero(fov))
+    total, squares = _sums(values.ravel(), fov.ravel())
+    variance = (squares - total**2 / count) / max(count - 1, 1)
+    return total / count, math.sqrt(max(variance, 0))
+
+
+@summing_kernel
+def _sums(values: Floats, fov: Mask) -> tuple[float, float]:
+    """In double precision. OpenCV's masked meanStdDev is scalar, and the largest cost of Nguyen."""
+    total = squares = 0.0
+    for at in range(len(values)):
+        value = float(np.float64(values[at]) * fov[at])
+        total += value
+        squares += value * value
+    return total, squares
