@@ -13,6 +13,7 @@ __all__ = [
     "run",
     "segment",
     "train",
+    "tune",
 ]
 
 if TYPE_CHECKING:
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
         run,
         segment,
         train,
+        tune,
     )
 else:
 

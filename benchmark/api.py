@@ -9,14 +9,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from benchmark import runner, trainer
+from benchmark import runner, trainer, tuner
 from benchmark.errors import BenchmarkError
 from benchmark.options import PICTURES, Options, expand
 from benchmark.planning import with_model
 from benchmark.records import Record
 from benchmark.reporting.rows import row
+from benchmark.saved_settings import saved_setting
 from benchmark.scoring.counts import Scores, count, scores
 from benchmark.scoring.ranking import Ranking
+from benchmark.search.space import Request
 from benchmark.settings import changes_for, find_method, fov_width, published
 from databases import fov as fov_estimation
 from databases.images import as_image, as_mask, read_image, read_mask
@@ -39,6 +41,7 @@ __all__ = [
     "run",
     "segment",
     "train",
+    "tune",
 ]
 
 Name = str | PathLike[str]
@@ -54,6 +57,7 @@ def segment(
     method: str,
     fov: ArrayLike | None = None,
     *,
+    params: Name = "published",
     model: Name | None = None,
     **parameters: object,
 ) -> Segmentation:
@@ -61,10 +65,17 @@ def segment(
 
     `image` is H x W x 3 (RGB) or H x W, as uint8, uint16 or float in [0, 1]. `fov` is estimated if
     left out. Parameters are in pixels of this image; those left out take the published setting
-    nearest in FOV width. A supervised method uses its shipped model, or the file `model`.
+    nearest in FOV width, or the saved setting `params`. A supervised method uses its shipped model,
+    or the file `model`.
     """
     kind = find_method(method)
-    setting = published(kind, None, changes_for(kind, parameters))
+    changes = changes_for(kind, parameters)
+    if params == "tuned":
+        raise BenchmarkError("Tuned settings belong to a database: give a search's saved setting.")
+    if params == "published":
+        setting = published(kind, None, changes)
+    else:
+        _, setting = saved_setting(fspath(params), kind, changes)
     arrays: Model = {}
     if issubclass(kind, Supervised):
         setting, trained = with_model(setting, fspath(model or "shipped"))
@@ -143,6 +154,26 @@ def run(db: Name | Sequence[Name], method: str | Sequence[str], **keywords: Any)
     """
     options, given = _split_keywords(keywords)
     return _frame(runner.run(_names(db), _names(method), given, options))
+
+
+def tune(
+    db: Name | Sequence[Name],
+    method: str | Sequence[str],
+    *,
+    ranges: Mapping[str, object] | None = None,
+    max_images: int | None = None,
+    max_rounds: int | None = None,
+    random_start: bool = False,
+    **keywords: Any,
+) -> "pd.DataFrame":
+    """`benchmark tune`: the rows of the tuned settings on the test images.
+
+    `ranges` gives a parameter's values, as in `{"window": range(10, 21)}`. Other keywords are as
+    for `run`.
+    """
+    options, given = _split_keywords(keywords)
+    request = Request(ranges or {}, max_images, max_rounds, random_start)
+    return _frame(tuner.tune(_names(db), _names(method), given, options, request)[1])
 
 
 def train(

@@ -1,5 +1,6 @@
 """Our own files: written so that a reader never sees half of one, read with a clear error."""
 
+import json
 import re
 import shutil
 import uuid
@@ -54,6 +55,10 @@ def reading(path: Path, kind: str, remedy: str) -> Iterator[None]:
 def require_format(path: Path, found: int, newest: int) -> None:
     if found > newest:
         raise BenchmarkError(f"{path} has format {found}, of a newer vesselbench. Upgrade it.")
+
+
+def json_bytes(content: object) -> bytes:
+    return json.dumps(content, indent=1).encode() + b"\n"
 
 
 def folder_name(text: str) -> str:

@@ -1,7 +1,7 @@
 """A worker's share of a run: one image, every contender. Only counts travel back."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,6 @@ from benchmark.context import fingerprint
 from benchmark.digests import array_digest, value_digest
 from benchmark.models import TrainedModel
 from benchmark.pictures import save_pictures
-from benchmark.records import SECOND_OBSERVER
 from benchmark.scoring.counts import count
 from benchmark.scoring.ranking import Ranking
 from benchmark.settings import Setting
@@ -45,7 +44,7 @@ class Job:
 class Measured:
     pixels: str  # digest of the image
     data: str  # digest of the image, its FOV and its reference
-    keys: Mapping[str, str]  # by method name
+    keys: Sequence[str]  # one for each trial, then the second observer's
     fresh: Mapping[str, Any]  # the values that were computed, by key
 
 
@@ -53,16 +52,17 @@ def measure(job: Job) -> Measured:
     sample = job.entry.load()
     region = scored_region(sample, job.region)
     pixels, data, width = fingerprint(sample)
-    keys, fresh = {}, {}
+    keys, fresh = [], {}
     for trial in job.trials:
         method = trial.setting.for_width(width)
         model = trial.model and trial.model.digest
         key = value_digest(data, job.region, method.name, method.version, method.values(), model)
-        keys[method.name] = key
-        if job.save or key not in job.known:
+        keys.append(key)
+        if job.save or not (key in job.known or key in fresh):
             fresh[key] = _try_method(method, trial, sample, region, job.save)
     if job.second_observer and sample.second is not None:
-        key = keys[SECOND_OBSERVER] = value_digest(data, job.region, array_digest(sample.second))
+        key = value_digest(data, job.region, array_digest(sample.second))
+        keys.append(key)
         if key not in job.known:
             fresh[key] = {"counts": count(sample.second, sample.reference, region)}
     return Measured(pixels, data, keys, fresh)

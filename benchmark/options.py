@@ -9,12 +9,14 @@ from benchmark.errors import BenchmarkError, require_known
 DEFAULT_RESULTS = Path("results/runs")
 REGIONS = ("fov", "frame")
 AVERAGES = ("images", "pooled")
+OBJECTIVES = ("acc", "auc", "mcc")
 PICTURES = ("masks", "scores", "overlays")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
     params: str = "published"
+    objective: str = "acc"
     model: str | None = None
     split: str | None = None
     region: str = "fov"
@@ -29,6 +31,7 @@ class Options:
     quiet: bool = False
 
     def __post_init__(self) -> None:
+        require_known("kind of objective", self.objective, OBJECTIVES)
         require_known("region", self.region, REGIONS)
         require_known("kind of average", self.average, AVERAGES)
         for kind in self.save:

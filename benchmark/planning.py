@@ -6,11 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from benchmark.context import Context
-from benchmark.errors import BenchmarkError, require_known
+from benchmark.errors import BenchmarkError
 from benchmark.models import TrainedModel, describe_kind, read_model, shipped_model
 from benchmark.options import Options
 from benchmark.records import Contender
-from benchmark.settings import Setting, published
+from benchmark.saved_settings import saved_setting
+from benchmark.search.outcome import find_search
+from benchmark.settings import Chosen, Setting, published
 from benchmark.training import Training
 from databases.sample import Database, Entry
 from methods.contract import Method
@@ -32,13 +34,14 @@ class Plan:
 
 
 def make_plan(
-    method: type[Method], database: Database, changes: Mapping[str, Any], options: Options
+    method: type[Method],
+    database: Database,
+    changes: Mapping[str, Any],
+    options: Options,
+    chosen: Chosen | None = None,
 ) -> Plan:
     """Reads no image, so that a wrong request fails at once."""
-    require_known("kind of --params", options.params, ["published"])
-    label = options.params
-    settings = [published(method, database.name if database.builtin else None, changes)]
-    settings *= len(database.folds)
+    label, settings = chosen or choose_settings(method, database, changes, options)
     model, seed, notes = None, None, [method.caveat]
     if issubclass(method, Supervised) and options.model:
         pairs = [with_model(one, options.model) for one in settings]
@@ -49,9 +52,22 @@ def make_plan(
         require_training_images(database, f"train {method.name}")
         seed = options.seed
         notes.append("trained on the training images" + " of each fold" * (len(settings) > 1))
-    note = "; ".join(filter(None, [settings[0].origin, *notes]))
-    contender = Contender(method.name, method.version, label, changes, note, seed)
+    note = "; ".join(filter(None, [*dict.fromkeys(one.origin for one in settings), *notes]))
+    contender = Contender(method.name, method.version, label, changes, note, seed, method.caveat)
     return Plan(contender, tuple(settings), model)
+
+
+def choose_settings(
+    method: type[Method], database: Database, changes: Mapping[str, Any], options: Options
+) -> Chosen:
+    if options.params == "tuned":
+        return find_search(method, database, options).settings(method, database, changes)
+    if options.params == "published":
+        label = options.params
+        setting = published(method, database.name if database.builtin else None, changes)
+    else:
+        label, setting = saved_setting(options.params, method, changes)
+    return label, [setting] * len(database.folds)
 
 
 def with_model(setting: Setting, source: str) -> tuple[Setting, TrainedModel]:

@@ -11,7 +11,7 @@ import numpy as np
 
 from benchmark.digests import value_digest
 from benchmark.errors import BenchmarkError
-from benchmark.files import atomically, folder_name, reading, require_format, write_file
+from benchmark.files import atomically, folder_name, json_bytes, reading, require_format, write_file
 from benchmark.scoring.counts import Counts, Scores, scores
 from benchmark.scoring.ranking import Curve
 from benchmark.spreadsheet import csv_text, original_text
@@ -46,6 +46,7 @@ class Contender:
     changes: Mapping[str, Any] | None = None  # what --set said
     note: str = ""
     seed: int | None = None  # None where nothing is random
+    caveat: str = ""  # the part of the note that even a brief table has to show
 
 
 @dataclass(frozen=True)
@@ -140,7 +141,7 @@ def _description(record: Record) -> bytes:
             for image in record.images
         },
     }
-    return json.dumps(content, indent=1).encode() + b"\n"
+    return json_bytes(content)
 
 
 def _images_table(record: Record) -> str:

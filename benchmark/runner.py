@@ -69,7 +69,10 @@ def score(database: Database, plans: Sequence[Plan], context: Context) -> list[R
         synthetic=database.synthetic,
         note=database.note,
     )
-    records = [_record(protocol, one, database, measured, context.cache) for one in contenders]
+    records = [
+        _record(protocol, one, position, database, measured, context.cache)
+        for position, one in enumerate(contenders)
+    ]
     for record in records:
         write_record(record, options.results)
     return records
@@ -118,13 +121,14 @@ def _pictures(contender: Contender, database: Database, options: Options) -> Pat
 def _record(
     protocol: Protocol,
     contender: Contender,
+    position: int,
     database: Database,
     measured: Mapping[str, Measured],
     cache: Cache,
 ) -> Record:
     images, curves = [], []
     for entry in database.test_entries.values():
-        key = measured[entry.id].keys[contender.method]
+        key = measured[entry.id].keys[position]
         value = cache.get(database.name, entry.id, key)
         images.append(
             ImageResult(

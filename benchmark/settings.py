@@ -45,6 +45,15 @@ class Setting:
         return replace(method if self.fixed or ratio == 1 else method.scaled(ratio), **self.changes)
 
 
+Chosen = tuple[str, Sequence[Setting]]  # a label for tables, and a setting for each fold
+
+
+def fixed(
+    method: Method, origin: str = "", changes: Mapping[str, Any] = {}, training: Sequence[str] = ()
+) -> Setting:
+    return Setting(type(method), origin, ((1, method),), changes, True, training=tuple(training))
+
+
 def nearest_width(widths: Sequence[int], width: int) -> tuple[int, float]:
     """The position of the nearest of `widths`, and the ratio that remains."""
     ratios = [max(width, 1) / one for one in widths]
@@ -89,16 +98,22 @@ def find_method(name: str) -> type[Method]:
 
 
 def changes_for(
-    method: type[Method], given: Mapping[str, object], selected: Sequence[type[Method]] = ()
+    method: type[Method], given: Mapping[str, object], selected: Iterable[type[Method]] = ()
 ) -> dict[str, Any]:
-    """Check and parse `NAME` and `METHOD.NAME` parameters; the second kind wins."""
-    parameters = method.parameters()
-    changes = {}
+    share = share_of(method, given, selected).items()
+    return {name: method.parameters()[name].parse(name, value) for name, value in share}
+
+
+def share_of(
+    method: type[Method], given: Mapping[str, object], selected: Iterable[type[Method]]
+) -> dict[str, object]:
+    """What is given for a method as `NAME` or `METHOD.NAME`; the second kind wins."""
+    share = {}
     for key in sorted(given, key=lambda key: "." in key):
         owner, _, name = key.rpartition(".")
         if owner:
             require_known("method of this run", owner, [one.name for one in selected or [method]])
         if owner in ("", method.name):
-            require_known(f"parameter of {method.name}", name, parameters)
-            changes[name] = parameters[name].parse(name, given[key])
-    return dict(sorted(changes.items()))
+            require_known(f"parameter of {method.name}", name, method.parameters())
+            share[name] = given[key]
+    return dict(sorted(share.items()))

@@ -1,6 +1,7 @@
 """Fit a supervised method on training images, or find the model that was fitted before."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -56,17 +57,23 @@ class Training:
             write_model(self._fit(), self.path())
         return read_model(self.path())
 
+    @contextmanager
+    def explaining_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except TrainingError as error:
+            raise BenchmarkError(
+                f"Cannot train {self.setting.method.name} on {self.source}: {error}. "
+                "Check the labels."
+            ) from error
+
     def _fit(self) -> TrainedModel:
         images = self.context.fingerprints(self.entries)
         width = sorted(one.fov_width for one in images)[len(images) // 2]
         method, seed = self.setting.for_width(width), self.context.options.seed
         assert isinstance(method, Supervised)
-        try:
+        with self.explaining_failure():
             arrays = method.fit(self, seed)
-        except TrainingError as error:
-            raise BenchmarkError(
-                f"Cannot train {method.name} on {self.source}: {error}. Check the labels."
-            ) from error
         parameters, training = method.values(Step.FIT), tuple(one.pixels for one in images)
         return TrainedModel(
             arrays, method.name, method.version, parameters, width, seed, self.source, training

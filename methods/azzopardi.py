@@ -13,6 +13,7 @@ from methods.clahe import clahe
 from methods.contract import ClassicalMethod, Model, Preset
 from methods.parameters import Choice, Growth, Parameter, ParameterError, Real, Step, Whole
 from methods.preprocessing import pad
+from methods.search_space import SearchSpace, Steps, evenly
 from methods.shifted_sums import LOWEST, Offsets, best_blurred_sum
 
 # Grey levels. In flat areas the difference of Gaussians is rounding noise, and the geometric
@@ -122,6 +123,12 @@ class Azzopardi(ClassicalMethod):
                     f"{part}_blur_growth={shape.blur_growth:g} leaves no blur at radius "
                     f"{shape.radii[-1]}: {part}_blur + {part}_blur_growth x radius must exceed 0."
                 )
+
+    @classmethod
+    def search_space(cls, database: str, fov_width: int) -> SearchSpace:
+        steps = zip(Filter._fields[1:], [(0.2, 0.5), (4, 6), (0.5, 1), (0.2, 0.5)], strict=True)
+        axes = {f"{part}_{name}": Steps(sizes) for name, sizes in steps for part in ("bar", "end")}
+        return SearchSpace("axes", {**axes, "threshold": evenly(0.1, 0.2, 0.005)})
 
     @property
     def filters(self) -> tuple[Filter, Filter]:

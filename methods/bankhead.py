@@ -1,7 +1,7 @@
 """Bankhead's segmentation: the darkest fraction of a sum of wavelet levels, cleaned by size."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated, ClassVar
 
@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 
 from methods.arrays import Doubles, Floats, Grey, Image, Mask, Plane, Score
 from methods.compiled import index, kernel
-from methods.contract import ClassicalMethod, Model, Preset, green, grown_presets
+from methods.contract import ClassicalMethod, Model, Preset, Sweep, green, grown_presets
 from methods.parameters import Choice, Growth, Parameter, Real, SetOf, Step, Whole
+from methods.search_space import Range, SearchSpace, Subsets, evenly
 
 _B3_SPLINE = np.array([1, 4, 6, 4, 1]) / 16
 
@@ -31,6 +32,8 @@ class Bankhead(ClassicalMethod):
         "no setting by the authors: theirs for DRIVE",
         drive=Preset("the authors' setting", only_here={"working_mask": "green"}),
     )
+    swept = "min_object"
+    cleaned_roc = ("fraction", evenly(0.01, 0.5, 0.01))
 
     working_mask: Annotated[
         str,
@@ -50,6 +53,25 @@ class Bankhead(ClassicalMethod):
     ] = 0.15
     min_object: Annotated[int, _area("ξs", "smaller objects are removed, px")] = 75
     min_hole: Annotated[int, _area("ξh", "smaller holes are filled, px")] = 20
+
+    @classmethod
+    def search_space(cls, database: str, fov_width: int) -> SearchSpace:
+        # No object is larger than the largest fraction of the FOV, so that size removes them all.
+        sizes = np.geomspace(3, 0.3 * math.pi / 4 * fov_width**2, 39)
+        ranges: dict[str, Range] = {
+            "levels": Subsets((1, 2, 3, 4, 5), 3)
+            if database == "hrf"
+            else Subsets((1, 2, 3, 4), 4),
+            "fraction": evenly(0.05, 0.3, 0.05),
+            "min_object": (0, *(round(size) for size in sizes.tolist())),
+        }
+        return SearchSpace("grid", ranges, start={"min_hole": 0})
+
+    def sweep(self, score: Score, plane: Plane, values: Sequence[int]) -> Sweep | None:
+        if self.min_hole > 1:
+            return None
+        areas = component_areas(highest_fraction(score, plane.fov, self.fraction))
+        return areas, [max(least - 1, 0) for least in values]
 
     def preprocess_as_authors(self, grey: Grey, known: Mask) -> Floats:
         return grey.astype(np.float32)

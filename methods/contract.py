@@ -1,7 +1,7 @@
 """What every method is: a frozen dataclass of parameters, and pure steps from image to mask."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cache
 from typing import Annotated, Any, ClassVar, Self, get_type_hints
@@ -13,9 +13,11 @@ from numpy.typing import NDArray
 from methods.arrays import Floats, Grey, Image, Mask, Plane, Score
 from methods.parameters import Choice, Parameter, Step
 from methods.preprocessing import THESIS_PREPROCESSING, interior, is_flat
+from methods.search_space import SearchSpace
 
 PREPROCESSINGS = ("authors", *THESIS_PREPROCESSING)
 
+Sweep = tuple[NDArray[Any], Sequence[float]]
 Model = Mapping[str, NDArray[Any]]  # what a supervised method has learnt; empty for the others
 
 
@@ -50,6 +52,9 @@ class Method(ABC):
     citation: ClassVar[str]
     caveat: ClassVar[str] = ""  # what every table has to say about the method
     presets: ClassVar[Mapping[str, Preset]] = {}
+    swept: ClassVar[str] = "threshold"  # the decision parameter whose values a search tries at once
+    # If `decide` cleans its mask: a parameter, and the values that trace the ROC curve after it.
+    cleaned_roc: ClassVar[tuple[str, Sequence[float]] | None] = None
 
     def __post_init__(self) -> None:
         for name, parameter in self.parameters().items():
@@ -63,6 +68,18 @@ class Method(ABC):
 
     @abstractmethod
     def decide(self, score: Score, plane: Plane, model: Model) -> Mask: ...
+
+    @classmethod
+    @abstractmethod
+    def search_space(cls, database: str, fov_width: int) -> SearchSpace:
+        """For a built-in database, whose FOV is that wide."""
+
+    def sweep(self, score: Score, plane: Plane, values: Sequence[Any]) -> Sweep | None:
+        """A map, and for each value of `swept` the cut above which `decide` would mark it.
+
+        None if there is no such map; each value is then decided by itself.
+        """
+        return None if None in values else (score, values)
 
     @classmethod
     @cache

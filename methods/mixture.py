@@ -8,9 +8,11 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from methods.arrays import Doubles, Floats, Mask
+from methods.compiled import kernel
 
 MOST_ITERATIONS = 40
 TOLERANCE = 1e-4  # of the expected log-likelihood per sample
@@ -67,7 +69,15 @@ def monomial_blocks(samples: Doubles | Floats) -> Iterator[Doubles]:
 def densities(coefficients: Doubles, monomials: Doubles) -> Doubles:
     """Components x samples."""
     logarithms: Doubles = coefficients @ monomials
-    return np.exp(np.maximum(logarithms, LOG_FLOOR, out=logarithms), out=logarithms)
+    _raise_to_floor(logarithms.ravel())
+    cv2.exp(logarithms, logarithms)  # three times as fast as NumPy's
+    return logarithms
+
+
+@kernel
+def _raise_to_floor(logarithms: Doubles) -> None:
+    for at in range(len(logarithms)):
+        logarithms[at] = LOG_FLOOR if logarithms[at] < LOG_FLOOR else logarithms[at]
 
 
 def is_lost(total_density: Doubles) -> Mask:
@@ -82,10 +92,10 @@ def _expect(coefficients: Doubles, blocks: list[Doubles]) -> tuple[Doubles, floa
     for monomials in blocks:
         shares = densities(coefficients, monomials)
         total = shares.sum(axis=0)
-        shares *= 1 / total
-        moments += shares @ monomials.T
         if (lost := is_lost(total)).any():
-            left_out += (shares[:, lost] * (coefficients @ monomials[:, lost])).sum()
+            shares[:, lost], total[lost] = 1, len(shares)
+            left_out += (coefficients @ monomials[:, lost]).sum() / len(shares)
+        moments += shares @ (monomials * (1 / total)).T
     return moments, float((moments * coefficients).sum() - left_out)
 
 

@@ -13,6 +13,7 @@ from methods.arrays import Floats, Grey, Mask, Plane, Score
 from methods.contract import ClassicalMethod, Model, Preset
 from methods.parameters import Growth, Parameter, Real, Step, Whole
 from methods.preprocessing import RIM, grey_levels, pad
+from methods.search_space import SearchSpace, evenly
 from methods.shifted_sums import Offsets, best_sum
 from methods.standardising import standardised
 
@@ -43,6 +44,16 @@ class Nguyen(ClassicalMethod):
     threshold: Annotated[
         float, Parameter("τ", "in standard deviations", Real(-10, 10), Step.DECIDE)
     ] = 0.56
+
+    @classmethod
+    def search_space(cls, database: str, fov_width: int) -> SearchSpace:
+        first, last = {"chase": (25, 35), "hrf": (45, 55)}.get(database, (12, 20))
+        ranges = {
+            "window": evenly(first, last, 1),
+            "step": evenly(2, 300, 2),
+            "threshold": evenly(0.5, 1.5, 0.05),
+        }
+        return SearchSpace("grid", ranges, admits=lambda one: bool(one["step"] < one["window"]))
 
     def preprocess_as_authors(self, grey: Grey, known: Mask) -> Floats:
         # The program drops the frame's outermost pixels before it erodes the FOV, and it pads the

@@ -15,8 +15,9 @@ from methods.filter_bank import correlations
 from methods.mixture import Mixture, densities, fit_mixture, is_lost, monomial_blocks
 from methods.parameters import Growth, Parameter, Real, SetOf, Step, Whole
 from methods.preprocessing import MARGIN, grey_levels, pad
+from methods.search_space import SearchSpace, Subsets, evenly
 from methods.standardising import standardised
-from methods.supervised import Example, Supervised, TrainingError, TrainingSet
+from methods.supervised import Example, PixelClassifier, TrainingError, TrainingSet
 
 FREQUENCY = 3  # k0, across the vessel
 ELONGATION = 4  # epsilon: the envelope's variance along the vessel over that across it
@@ -29,7 +30,7 @@ def _components(symbol: str, kind: str) -> Parameter:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Soares(ClassicalMethod, Supervised):
+class Soares(ClassicalMethod, PixelClassifier):
     name = "soares"
     version = 1
     summary = "Morlet wavelet features, classified by two Gaussian mixtures"
@@ -43,7 +44,7 @@ class Soares(ClassicalMethod, Supervised):
 
     scales: Annotated[
         tuple[float, ...],
-        Parameter("Λmor", "wavelet scales, px", SetOf(Real(1, 60), 8), growth=Growth.LENGTH),
+        Parameter("Λmor", "wavelet scales, px", SetOf(Real(1, 60), 32), growth=Growth.LENGTH),
     ] = (2, 3, 4, 5)
     samples: Annotated[
         int, Parameter("ns", "training pixels in all", Whole(1000, 10_000_000), Step.FIT)
@@ -53,6 +54,12 @@ class Soares(ClassicalMethod, Supervised):
     threshold: Annotated[
         float, Parameter("", "on the probability of vessel", Real(0, 1), Step.DECIDE)
     ] = 0.5
+
+    @classmethod
+    def search_space(cls, database: str, fov_width: int) -> SearchSpace:
+        samples = 300_000 if database in ("chase", "hrf") else 200_000
+        sizes = {"samples": samples, "vessel_components": 30, "background_components": 40}
+        return SearchSpace("greedy", {"scales": Subsets(evenly(1, 17, 1), 3)}, start=sizes)
 
     def scaled(self, ratio: float) -> Self:
         # Scales that met at a limit would merge, and no longer fit a model.
@@ -75,10 +82,14 @@ class Soares(ClassicalMethod, Supervised):
         intensity = _inverted(plane)[MARGIN:-MARGIN, MARGIN:-MARGIN]
         return [intensity, *(plane.reuse(morlet, scale) for scale in self.scales)]
 
-    def fit(self, training: TrainingSet, seed: int) -> Model:
-        draw = partial(draw_samples, quota=math.ceil(self.samples / len(training)))
-        features, is_vessel = zip(*training.map(draw), strict=True)
-        return self.fit_samples(np.hstack(features), np.hstack(is_vessel), seed)
+    def feature_names(self) -> list[Hashable]:
+        return ["intensity", *self.scales]
+
+    def draw(self, training: TrainingSet) -> list[tuple[Floats, Mask]]:
+        return training.map(partial(draw_samples, quota=math.ceil(self.samples / len(training))))
+
+    def classify(self, features: Floats, model: Model) -> Floats:
+        return posterior(features, model).astype(np.float32)
 
     def fit_samples(self, features: Floats, is_vessel: Mask, seed: int) -> Model:
         rng = np.random.default_rng(seed)
@@ -98,7 +109,7 @@ class Soares(ClassicalMethod, Supervised):
     def respond(self, plane: Plane, model: Model) -> Score:
         inside = [standardised(one, plane.fov)[plane.fov] for one in self.features(plane)]
         score = np.zeros(plane.fov.shape, np.float32)
-        score[plane.fov] = posterior(np.array(inside), model)
+        score[plane.fov] = self.classify(np.array(inside), model)
         return score
 
     def decide(self, score: Score, plane: Plane, model: Model) -> Mask:

@@ -20,6 +20,7 @@ from methods.likelihood_ratio import fit_tables, log_ratio
 from methods.parameters import Choice, Growth, OrNone, Parameter, Real, SetOf, Step, Whole
 from methods.preprocessing import pad_only
 from methods.ridges import Ridges, measure_ridges
+from methods.search_space import SearchSpace, evenly
 from methods.supervised import Example, Supervised, TrainingError, TrainingSet
 
 FLOOR = -30  # the score where no centre line reaches
@@ -70,6 +71,10 @@ class Sofka(ClassicalMethod, Supervised):
             Step.DECIDE,
         ),
     ] = None
+
+    @classmethod
+    def search_space(cls, database: str, fov_width: int) -> SearchSpace:
+        return SearchSpace("grid", {"threshold": evenly(0, 12, 0.05)})
 
     def scaled(self, ratio: float) -> Self:
         # The scales stop growing or shrinking when the other lengths do.

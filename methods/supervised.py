@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Generic, Protocol, TypeVar
 
 import numpy as np
 
-from methods.arrays import Mask, Plane
+from methods.arrays import Floats, Mask, Plane
 from methods.contract import Method, Model
 
 Learner = TypeVar("Learner", bound=Method)
@@ -47,3 +47,27 @@ class Supervised(Method):
     @abstractmethod
     def model_kind(self) -> dict[str, Hashable]:
         """What a setting must share with a model's own for the model to serve it."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class PixelClassifier(Supervised):
+    """A method that learns from drawn pixels, on which a search can rank its candidates too."""
+
+    @abstractmethod
+    def feature_names(self) -> list[Hashable]:
+        """Features of one name are the same in settings that differ only in which they use."""
+
+    @abstractmethod
+    def draw(self, training: TrainingSet) -> list[tuple[Floats, Mask]]:
+        """For each image: features x pixels, and which of those pixels are vessel."""
+
+    @abstractmethod
+    def fit_samples(self, features: Floats, is_vessel: Mask, seed: int) -> Model: ...
+
+    @abstractmethod
+    def classify(self, features: Floats, model: Model) -> Floats:
+        """A score for each pixel."""
+
+    def fit(self, training: TrainingSet, seed: int) -> Model:
+        features, is_vessel = zip(*self.draw(training), strict=True)
+        return self.fit_samples(np.hstack(features), np.hstack(is_vessel), seed)

@@ -7,7 +7,7 @@ uses phantoms of the same size.
 import argparse
 import tempfile
 from collections.abc import Callable, Iterator
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,44 +19,18 @@ import benchmark
 from benchmark.parallel import one_thread_per_call
 from benchmark.provenance import hardware
 from benchmark.reporting.markup import Table, as_markdown
-from databases.catalog import default_data_dir, is_present, open_database
+from databases.catalog import default_data_dir
 from databases.sample import Sample
 from methods.contract import Method
 from methods.registry import METHODS
 from methods.soares import Soares, draw_samples
 from methods.supervised import Example
-from perf.timing import Figure, at_most, command, faster, seconds, seconds_each, yardstick
+from perf.bench import Bench
+from perf.search import sweeps, tuning
+from perf.timing import Figure, at_most, command, faster, seconds, seconds_each
 
 TIMES_THE_YARDSTICK = {"azzopardi": 20, "bankhead": 70, "nguyen": 25, "soares": 2.5, "sofka": 2}
 GIGABYTES_PER_JOB = {"azzopardi": 1.5, "bankhead": 3, "nguyen": 3, "soares": 3, "sofka": 3}
-
-
-class Bench:
-    def __init__(self, data: Path, scratch: Path) -> None:
-        self.data = data
-        self.scratch = scratch
-        self.small_name = "drive" if is_present("drive", data) else "phantom"
-
-    def samples(self, database: str, count: int) -> list[Sample]:
-        entries = list(open_database(database, self.data).test_entries.values())
-        return [entry.load() for entry in entries[-count:]]
-
-    @cached_property
-    def small(self) -> list[Sample]:
-        return self.samples(self.small_name, 5)
-
-    @cached_property
-    def large(self) -> list[Sample]:
-        return self.samples("hrf", 2)
-
-    @cached_property
-    def yardstick(self) -> float:
-        return yardstick(self.small)
-
-    def command(self, *arguments: object, **environment: str) -> tuple[float, float]:
-        """With nothing stored from earlier commands."""
-        folders = ("--data", self.data, "--results", tempfile.mkdtemp(dir=self.scratch))
-        return command(*arguments, *folders, environment=environment)
 
 
 def methods(bench: Bench) -> Iterator[Figure]:
@@ -147,7 +121,8 @@ def memory(bench: Bench) -> Iterator[Figure]:
 
 
 PARTS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
-    part.__name__: part for part in (methods, proportion, mixture, scoring, fov, commands, memory)
+    part.__name__: part
+    for part in (methods, proportion, mixture, scoring, fov, commands, sweeps, tuning, memory)
 }
 
 

@@ -1,5 +1,7 @@
 """The entry point: the list of commands, and errors as one line."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -8,11 +10,13 @@ from typing import Annotated, NoReturn
 import typer
 
 import benchmark
-from benchmark.cli import data, methods, run, table, train
+from benchmark.cli import data, methods, run, study, table, train, tune
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(run.run)
+app.command()(tune.tune)
 app.command()(train.train)
+app.command()(study.study)
 app.command()(table.table)
 app.command()(methods.methods)
 app.add_typer(data.app, name="data")
@@ -42,6 +46,10 @@ def main() -> NoReturn:
     os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
     if isinstance(sys.stdout, io.TextIOWrapper):  # Windows' pipes cannot hold every name.
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
+    # numba makes so many lasting objects that collecting among them, while they are made and
+    # again at exit, is a fifth of a short command.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         sys.exit(app(prog_name="benchmark", standalone_mode=False))
     except _UsageError as error:

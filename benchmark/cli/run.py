@@ -14,6 +14,7 @@ def run(
     databases: shared.Databases,
     methods: shared.Methods,
     params: shared.Params = "published",
+    objective: shared.Objective = "acc",
     changes: shared.Changes = None,
     model: Annotated[
         str | None, Option(metavar="shipped|FILE", help="Use this model instead of training.")
@@ -32,6 +33,7 @@ def run(
     form: shared.Format = "text",
     seed: shared.Seed = 0,
     jobs: shared.Jobs = None,
+    scheduler: shared.Scheduler = None,
     data: shared.Data = None,
     results: shared.Results = DEFAULT_RESULTS,
 ) -> None:
@@ -47,6 +49,8 @@ def run(
     require_known("format", form, FORMATS)
     options = Options(
         params=params,
+        objective=objective,
+        scheduler=scheduler,
         model=model,
         split=split,
         region=region,

@@ -21,7 +21,19 @@ Methods = Annotated[
     list[str],
     Option("--method", metavar="METHOD", help="See `benchmark methods`. Repeat, or all."),
 ]
-Params = Annotated[str, Option(metavar="SETTING", help="Which setting.")]
+OnlyDatabases = Annotated[
+    list[str] | None, Option("--db", metavar="DB", help="Only these databases.")
+]
+OnlyMethods = Annotated[
+    list[str] | None, Option("--method", metavar="METHOD", help="Only these methods.")
+]
+Params = Annotated[
+    str, Option(metavar="SETTING", help="published, tuned, or a saved setting's file.")
+]
+Objective = Annotated[str, Option(metavar="acc|auc|mcc", help="What tuning maximises.")]
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Spread the work over a Dask scheduler's workers.")
+]
 Changes = Annotated[
     list[str] | None,
     Option("--set", metavar="NAME=VALUE", help="Change a parameter; METHOD.NAME for one method."),

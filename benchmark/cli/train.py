@@ -13,6 +13,7 @@ def train(
     databases: shared.Databases,
     methods: shared.Methods,
     params: shared.Params = "published",
+    objective: shared.Objective = "acc",
     changes: shared.Changes = None,
     split: shared.Split = None,
     all_images: Annotated[
@@ -21,6 +22,7 @@ def train(
     out: Annotated[Path | None, Option(metavar="FILE", help="Also save the model here.")] = None,
     seed: shared.Seed = 0,
     jobs: shared.Jobs = None,
+    scheduler: shared.Scheduler = None,
     data: shared.Data = None,
     results: shared.Results = DEFAULT_RESULTS,
 ) -> None:
@@ -32,7 +34,16 @@ def train(
     """
     from benchmark import trainer
 
-    options = Options(params=params, split=split, seed=seed, jobs=jobs, data=data, results=results)
+    options = Options(
+        params=params,
+        objective=objective,
+        scheduler=scheduler,
+        split=split,
+        seed=seed,
+        jobs=jobs,
+        data=data,
+        results=results,
+    )
     with shared.explaining_compilation():
         given = shared.assignments(changes)
         print(*trainer.train(databases, methods, given, options, all_images, out), sep="\n")

@@ -5,7 +5,7 @@ from statistics import fmean
 from typing import Any
 
 from benchmark.records import Contender, Record
-from benchmark.scoring.counts import SCORE_TITLES, Counts, Scores, scores
+from benchmark.scoring.counts import Counts, Scores, mean_scores, scores
 from benchmark.scoring.ranking import curve_auc, pooled_curve
 
 
@@ -36,12 +36,9 @@ def summary(record: Record) -> Scores:
     if record.protocol.average == "pooled":
         counts = Counts(*map(sum, zip(*(image.counts for image in record.images), strict=True)))
         return scores(counts, curve_auc(pooled_curve(record.curves)) if record.curves else None)
-    per_image = [asdict(image.scores) for image in record.images]
-    means: dict[str, Any] = {}
-    for name in SCORE_TITLES:
-        values = [one[name] for one in per_image if one[name] is not None]
-        means[name] = fmean(values) if values else None
-    return Scores(**means)
+    return mean_scores([[one.counts for one in record.images]], (one.auc for one in record.images))[
+        0
+    ]
 
 
 def setting_label(contender: Contender) -> str:

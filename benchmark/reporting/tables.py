@@ -3,7 +3,8 @@
 import json
 from collections.abc import Sequence
 
-from benchmark.records import SECOND_OBSERVER, Protocol, Record
+from benchmark.errors import require_known
+from benchmark.records import SECOND_OBSERVER, Contender, Protocol, Record
 from benchmark.reporting.markup import RENDERERS, Table
 from benchmark.reporting.rows import row, setting_label, summary
 from benchmark.scoring.counts import SCORE_TITLES
@@ -18,9 +19,14 @@ def render(records: Sequence[Record], form: str) -> str:
     for record in records:
         groups.setdefault(record.protocol, []).append(record)
     if form in RENDERERS:
-        return "\n".join(RENDERERS[form](_score_table(group)) for group in groups.values())
+        return render_tables([_score_table(group) for group in groups.values()], form)
     rows = [row(record) for group in groups.values() for record in group]
     return csv_text(rows) if form == "csv" else json.dumps(rows, indent=1) + "\n"
+
+
+def render_tables(tables: Sequence[Table], form: str) -> str:
+    require_known("format of these tables", form, RENDERERS)
+    return "\n".join(map(RENDERERS[form], tables))
 
 
 def in_table_order(records: Sequence[Record]) -> list[Record]:
@@ -43,20 +49,35 @@ def percent(value: float | None) -> str:
 
 def _score_table(records: Sequence[Record]) -> Table:
     protocol = records[0].protocol
-    rows, notes = [], [protocol_sentence(protocol), protocol.note]
+    rows = []
     for record in records:
-        contender, scores = record.contender, summary(record)
-        setting = setting_label(contender) + (f" (seed {contender.seed})" if contender.seed else "")
+        scores = summary(record)
         cells = (percent(getattr(scores, name)) for name in SCORE_TITLES)
-        rows.append([contender.method, setting, *cells])
-        notes.append(contender.note and f"{contender.method}: {contender.note}.")
+        rows.append([record.contender.method, full_label(record.contender), *cells])
     return Table(
         title=database_title(records[0]),
         header=["Method", "Setting", *SCORE_TITLES.values()],
         rows=rows,
         text_columns=2,
-        notes=list(dict.fromkeys(filter(None, notes))),
+        notes=[protocol_sentence(protocol), *filter(None, [protocol.note]), *_row_notes(records)],
     )
+
+
+def full_label(contender: Contender) -> str:
+    return setting_label(contender) + (f" (seed {contender.seed})" if contender.seed else "")
+
+
+def _row_notes(records: Sequence[Record]) -> list[str]:
+    """A note names its settings only where it does not hold for all rows of the method."""
+    notes: dict[str, dict[str, list[str]]] = {}
+    for one in (record.contender for record in records):
+        notes.setdefault(one.method, {}).setdefault(one.note, []).append(full_label(one))
+    return [
+        f"{method} ({'; '.join(labels)}): {note}." if len(own) > 1 else f"{method}: {note}."
+        for method, own in notes.items()
+        for note, labels in own.items()
+        if note
+    ]
 
 
 def database_title(record: Record) -> str:

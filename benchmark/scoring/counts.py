@@ -1,10 +1,12 @@
 """The confusion counts of a mask, and the scores that follow from them."""
 
-import math
+from collections.abc import Iterable
 from dataclasses import dataclass
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from methods.arrays import Mask
 
@@ -12,8 +14,6 @@ SCORE_TITLES = {"mcc": "MCC", "acc": "Acc", "sn": "Sn", "sp": "Sp", "auc": "AUC"
 
 
 class Counts(NamedTuple):
-    """Python integers: MCC's denominator overflows int64 on a single image."""
-
     tp: int
     fp: int
     fn: int
@@ -42,17 +42,17 @@ def count(mask: Mask, reference: Mask, region: Mask) -> Counts:
 
 
 def scores(counts: Counts, auc: float | None) -> Scores:
-    tp, fp, fn, tn = counts
-    spread = math.sqrt((tp + fp) * (tp + fn) * (tn + fp) * (tn + fn))
-    return Scores(
-        mcc=_percent(tp * tn - fp * fn, spread),
-        acc=_percent(tp + tn, sum(counts)),
-        sn=_percent(tp, tp + fn),
-        sp=_percent(tn, tn + fp),
-        auc=auc,
-        f1=_percent(2 * tp, 2 * tp + fp + fn),
-    )
+    return mean_scores([[counts]], [auc])[0]
 
 
-def _percent(part: float, whole: float) -> float:
-    return 100 * part / whole if whole else 0.0
+def mean_scores(counts: ArrayLike, aucs: Iterable[float | None]) -> list[Scores]:
+    """Means over images, from counts as decisions x images x 4 and each image's AUC, if any."""
+    # Doubles hold any count exactly, while MCC's denominator overflows int64 on a single image.
+    tp, fp, fn, tn = np.moveaxis(np.asarray(counts, np.float64), -1, 0)
+    spread = np.sqrt((tp + fp) * (tp + fn) * (tn + fp) * (tn + fn))
+    parts = np.array([tp * tn - fp * fn, tp + tn, tp, tn, 2 * tp])
+    wholes = np.array([spread, tp + fp + fn + tn, tp + fn, tn + fp, 2 * tp + fp + fn])
+    means = (100 * parts / np.maximum(wholes, 1)).mean(axis=-1).T.tolist()
+    known = [one for one in aucs if one is not None]
+    auc = fmean(known) if known else None
+    return [Scores(mcc, acc, sn, sp, auc, f1) for mcc, acc, sn, sp, f1 in means]

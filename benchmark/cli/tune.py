@@ -1,0 +1,68 @@
+"""`benchmark tune`."""
+
+from typing import Annotated
+
+from typer import Option
+
+from benchmark.cli import shared
+from benchmark.errors import require_known
+from benchmark.options import DEFAULT_RESULTS, Options
+
+
+def tune(
+    databases: shared.Databases,
+    methods: shared.Methods,
+    objective: shared.Objective = "acc",
+    ranges: Annotated[
+        list[str] | None,
+        Option("--range", metavar="NAME=VALUES", help="Your own range: FIRST:LAST:STEP, or A,B,C."),
+    ] = None,
+    changes: Annotated[
+        list[str] | None, Option("--set", metavar="NAME=VALUE", help="Hold a parameter fixed.")
+    ] = None,
+    split: shared.Split = None,
+    max_images: Annotated[
+        int | None, Option(metavar="N", help="Search on only so many training images per fold.")
+    ] = None,
+    max_rounds: Annotated[
+        int | None, Option(metavar="N", help="Stop an axis-wise search after so many rounds.")
+    ] = None,
+    random_start: Annotated[
+        bool, Option("--random-start", help="Start an axis-wise search at a point drawn by --seed.")
+    ] = False,
+    form: shared.Format = "text",
+    seed: shared.Seed = 0,
+    jobs: shared.Jobs = None,
+    scheduler: shared.Scheduler = None,
+    data: shared.Data = None,
+    results: shared.Results = DEFAULT_RESULTS,
+) -> None:
+    """Search parameters on the training images, and score the result on the test images.
+
+    benchmark tune --db drive --method nguyen --objective mcc
+
+    benchmark tune --db my-folder --method nguyen --range window=15:31:2 --set preprocess=pad
+    """
+    from benchmark import tuner
+    from benchmark.reporting.markup import RENDERERS
+    from benchmark.reporting.searches import render_best
+    from benchmark.reporting.tables import FORMATS, render
+    from benchmark.search.space import Request
+
+    require_known("format", form, FORMATS)
+    options = Options(
+        objective=objective,
+        split=split,
+        seed=seed,
+        jobs=jobs,
+        scheduler=scheduler,
+        data=data,
+        results=results,
+    )
+    request = Request(shared.assignments(ranges, "--range"), max_images, max_rounds, random_start)
+    with shared.explaining_compilation():
+        given = shared.assignments(changes)
+        outcomes, records = tuner.tune(databases, methods, given, options, request)
+    if form in RENDERERS:
+        print(render_best(outcomes, form))
+    print(render(records, form), end="")

@@ -1,0 +1,1 @@
+"""Parameter search. Strategies see candidates and their values; evaluators see images."""

@@ -1,0 +1,121 @@
+"""What a search found, as files; and finding it again for `--params tuned`."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from benchmark.errors import BenchmarkError
+from benchmark.files import json_bytes, reading, require_format, write_file
+from benchmark.models import SHIPPED
+from benchmark.options import Options
+from benchmark.scoring.counts import SCORE_TITLES
+from benchmark.search.space import PREPROCESS
+from benchmark.settings import Chosen, fixed
+from databases.sample import Database, Fold
+from methods.contract import Method
+
+FORMAT = 1
+SHIPPED_SEARCHES = SHIPPED / "tuned.json"
+
+
+@dataclass(frozen=True)
+class Best:
+    parameters: Mapping[str, Any]
+    scores: Mapping[str, float | None]  # on the searched images
+    edges: Sequence[str]  # parameters whose best value ends its range
+    converged: bool  # False if the search was stopped by its cap on rounds
+
+
+@dataclass(frozen=True)
+class FoldOutcome:
+    training: Mapping[str, str]  # the digest of each training image's pixels, by id
+    searched: Sequence[str]  # the ids that candidates were ranked on
+    fov_width: int  # their median
+    candidates: int
+    best: Sequence[Best]  # one for each preprocessing, the winner first
+    profiles: Mapping[str, Sequence[tuple[Any, float]]] = field(default_factory=dict)
+
+    def remarks(self, best: Best) -> list[str]:
+        subset = f"searched on {len(self.searched)} of {len(self.training)} training images"
+        return [
+            *([subset] if len(self.searched) < len(self.training) else []),
+            *([] if best.converged else ["stopped at its cap on rounds"]),
+            *(f"best {name} on the edge of its range" for name in best.edges),
+        ]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    database: str
+    location: str
+    split: str
+    method: str
+    version: int
+    objective: str
+    request: Mapping[str, Any]  # strategy, ranges, start, limits and seed
+    folds: Sequence[FoldOutcome]
+    created: str
+
+    @property
+    def label(self) -> str:
+        return f"tuned for {SCORE_TITLES[self.objective]}"
+
+    def serving(self, fold: Fold) -> FoldOutcome | None:
+        """A search serves any fold whose training images include its own."""
+        allowed = {entry.id for entry in fold.train}
+        return next((one for one in self.folds if allowed >= set(one.training)), None)
+
+    def settings(
+        self, method: type[Method], database: Database, changes: Mapping[str, Any]
+    ) -> Chosen:
+        """A change of preprocessing selects the best setting that was found under it."""
+        settings, remarks = [], ["tuned on training images"]
+        for fold in filter(None, map(self.serving, database.folds)):
+            wanted = changes.get(PREPROCESS)
+            best = next(
+                (one for one in fold.best if one.parameters[PREPROCESS] == wanted), fold.best[0]
+            )
+            remarks += fold.remarks(best)
+            settings.append((method(**best.parameters), list(fold.training.values())))
+        origin = ", ".join(dict.fromkeys(remarks))
+        return self.label, [fixed(one, origin, changes, training) for one, training in settings]
+
+
+def write_outcomes(path: Path, outcomes: Sequence[Outcome]) -> None:
+    write_file(path, json_bytes({"format": FORMAT, "searches": [asdict(one) for one in outcomes]}))
+
+
+def read_outcomes(path: Path) -> list[Outcome]:
+    with reading(path, "search record", "Repeat the search, or delete its folder."):
+        content = json.loads(path.read_bytes())
+        require_format(path, content["format"], FORMAT)
+        return [
+            Outcome(**one | {"folds": [_fold_outcome(fold) for fold in one["folds"]]})
+            for one in content["searches"]
+        ]
+
+
+def _fold_outcome(stored: dict[str, Any]) -> FoldOutcome:
+    stored["best"] = [Best(**one) for one in stored["best"]]
+    return FoldOutcome(**stored)
+
+
+def stored_outcomes(results: Path) -> list[Outcome]:
+    """The searches below a results folder, newest first."""
+    found = [one for path in sorted(results.rglob("search.json")) for one in read_outcomes(path)]
+    return sorted(found, key=lambda one: one.created, reverse=True)
+
+
+def find_search(method: type[Method], database: Database, options: Options) -> Outcome:
+    """The newest local search that fits, or else the study's."""
+    wanted = database.name, database.location, method.name, options.objective
+    for one in [*stored_outcomes(options.results), *read_outcomes(SHIPPED_SEARCHES)]:
+        matches = (one.database, one.location, one.method, one.objective) == wanted
+        if matches and all(map(one.serving, database.folds)):
+            return one
+    raise BenchmarkError(
+        f"{method.name} has not been tuned for {options.objective} on the {database.split} split "
+        f"of {database.name}. Run `benchmark tune` with this --db, --split and --objective."
+    )

@@ -1,0 +1,67 @@
+"""Ways to walk a search space. A strategy knows nothing of images, and is deterministic."""
+
+from collections.abc import Callable, Mapping, Sequence
+from itertools import combinations, count, product
+from typing import Any
+
+from methods.search_space import Range, Steps, Subsets
+
+Candidate = Mapping[str, Any]
+Value = tuple[float, ...]  # higher is better; later entries break ties
+# None stands for a candidate that is not valid. Whoever hands this out keeps every result.
+Evaluate = Callable[[Sequence[Candidate]], list[Value | None]]
+
+
+def grid(start: Candidate, ranges: Mapping[str, Range], evaluate: Evaluate) -> None:
+    evaluate(combinations_of(start, ranges))
+
+
+def combinations_of(start: Candidate, ranges: Mapping[str, Range]) -> list[Candidate]:
+    """The last range varies fastest."""
+    axes = [options(one, start[name]) for name, one in ranges.items()]
+    return [{**start, **dict(zip(ranges, values, strict=True))} for values in product(*axes)]
+
+
+def greedy(start: Candidate, name: str, subsets: Subsets, evaluate: Evaluate) -> None:
+    """Grow a set one element at a time, for as long as that helps."""
+    chosen: tuple[float, ...] = ()
+    record: Value = ()
+    while len(chosen) < min(subsets.most, len(subsets.elements)):
+        grown = [tuple(sorted((*chosen, one))) for one in subsets.elements if one not in chosen]
+        values = [value or () for value in evaluate([{**start, name: one} for one in grown])]
+        if max(values) <= record:
+            return
+        record = max(values)
+        chosen = grown[values.index(record)]
+
+
+def axis_wise(
+    start: Candidate, ranges: Mapping[str, Range], evaluate: Evaluate, max_rounds: int | None
+) -> bool:
+    """Try each axis from the best point so far, and repeat until that fails (then True).
+
+    A round also tries all its improving moves together, which saves most rounds.
+    """
+    centre = start
+    for _ in range(max_rounds) if max_rounds else count():
+        moves = [(name, one) for name in ranges for one in options(ranges[name], centre[name])]
+        candidates = [centre, *({**centre, name: one} for name, one in moves)]
+        values = [value or () for value in evaluate(candidates)]
+        # In rising order of value, so that the best move along an axis is the one that stays.
+        ranked = sorted(zip(values[1:], moves, strict=True), key=lambda pair: pair[0])
+        improving = dict(move for value, move in ranked if value > values[0])
+        if not improving:
+            return True
+        candidates.append({**centre, **improving})
+        values.append(evaluate(candidates[-1:])[0] or ())
+        centre = candidates[values.index(max(values))]
+    return False
+
+
+def options(values: Range, current: Any) -> Sequence[Any]:
+    if isinstance(values, Steps):
+        return sorted(round(current + sign * size, 6) for size in values.sizes for sign in (-1, 1))
+    if isinstance(values, Subsets):
+        sizes = range(1, values.most + 1)
+        return [subset for size in sizes for subset in combinations(values.elements, size)]
+    return values

@@ -1,0 +1,22 @@
+"""Ship the study's tuned settings: python -m benchmark.shipped.collect_settings"""
+
+from dataclasses import replace
+from pathlib import Path
+
+from benchmark.search.outcome import SHIPPED_SEARCHES, Outcome, stored_outcomes, write_outcomes
+
+
+def collect(study: Path) -> list[Outcome]:
+    """The searches on built-in databases, without what only plots need."""
+    outcomes = sorted(
+        stored_outcomes(study), key=lambda one: (one.database, one.method, one.objective)
+    )
+    return [
+        replace(one, folds=[replace(fold, profiles={}) for fold in one.folds])
+        for one in outcomes
+        if not one.location
+    ]
+
+
+if __name__ == "__main__":
+    write_outcomes(SHIPPED_SEARCHES, collect(Path("results/study")))

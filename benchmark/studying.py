@@ -1,0 +1,137 @@
+"""`study`: every method, published and tuned for each objective, on every database that is here."""
+
+import json
+import shutil
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from benchmark import runner
+from benchmark.context import Context, open_context
+from benchmark.errors import BenchmarkError
+from benchmark.files import folder_name, json_bytes, reading, write_file
+from benchmark.options import OBJECTIVES, Options
+from benchmark.planning import Plan, make_plan, require_training_images
+from benchmark.records import Record, read_records, write_record
+from benchmark.reporting.views import STUDY_FILES, render_view
+from benchmark.search.evaluation import Evaluator
+from benchmark.search.outcome import Outcome, stored_outcomes, write_outcomes
+from benchmark.search.searching import Search
+from benchmark.search.space import PREPROCESS, Request
+from benchmark.settings import choose_methods
+from benchmark.sources import open_databases
+from benchmark.tuner import refuse_duplicates, tuned_plan
+from databases.catalog import BUILTIN, default_data_dir, is_present
+from databases.sample import Database
+from methods.contract import Method
+from methods.preprocessing import THESIS_PREPROCESSING
+
+MAIN_OBJECTIVE = "acc"  # preprocessings are compared, and curves drawn, under this one
+LARGE_FOV = 2000  # px; wider databases are searched under these limits
+LARGE_REQUEST = Request(max_images=6, max_rounds=3)
+
+
+def study(
+    database_names: Sequence[str], method_names: Sequence[str], options: Options, out: Path
+) -> None:
+    """Work is kept in `options.results`; `out` gets records, summaries, tables and plots."""
+    methods = list(choose_methods(method_names, {}))
+    data = options.data or default_data_dir()
+    absent = [name for name in BUILTIN if "all" in database_names and not is_present(name, data)]
+    names = [one for name in database_names for one in (BUILTIN if name == "all" else [name])]
+    if not (names := [name for name in names if name not in absent]):
+        raise BenchmarkError(f"{data} holds no database. Get one with `benchmark data get stare`.")
+    databases = open_databases(names, options)
+    for database in databases:
+        require_training_images(database, "tune")
+    out.mkdir(parents=True, exist_ok=True)
+    left_out = f"Not in {data}, so left out: {', '.join(absent)}. See `benchmark data get --help`."
+    with open_context(options) as context:
+        if absent:
+            context.say(left_out)
+        for database in databases:
+            started = time.monotonic()
+            refuse_duplicates(database, methods[0], context)
+            for method in methods:
+                _study_method(method, database, context, out)
+            _write_reports(out)
+            context.say(f"Finished {database.name} in {time.monotonic() - started:.0f} s.")
+        if absent:
+            context.say(left_out)  # again, since the first has long scrolled away
+
+
+def _study_method(method: type[Method], database: Database, context: Context, out: Path) -> None:
+    options = context.options
+    (image,) = context.fingerprints(database.folds[0].train[:1])
+    request = LARGE_REQUEST if image.fov_width > LARGE_FOV else Request()
+    searches = {one: Search(method, database, one, {}, {}, request) for one in OBJECTIVES}
+    outcomes = {name: search.run(context) for name, search in searches.items()}
+    tuned = {name: tuned_plan(searches[name], outcomes[name], options) for name in OBJECTIVES}
+    main = searches[MAIN_OBJECTIVE], outcomes[MAIN_OBJECTIVE], options
+    drawn = [make_plan(method, database, {}, options), tuned.pop(MAIN_OBJECTIVE)]
+    others = [
+        *tuned.values(),
+        *(tuned_plan(*main, {PREPROCESS: one}) for one in THESIS_PREPROCESSING),
+    ]
+    kept = [plan.contender for plan in drawn]
+    for record in runner.score(database, [*drawn, *others], context):
+        # Curves are most of a record's size, so they stay only where plots need them.
+        write_record(
+            record if record.contender in kept else replace(record, curves=()), out / "records"
+        )
+    folder = out / "searches" / folder_name(database.name) / method.name
+    write_outcomes(folder / "search.json", list(outcomes.values()))
+    if method.cleaned_roc:
+        points = _cleaned_roc(drawn[1], *method.cleaned_roc, database, context)
+        write_file(folder / "cleaned-roc.json", json_bytes(points))
+
+
+def _cleaned_roc(
+    plan: Plan, name: str, values: Sequence[float], database: Database, context: Context
+) -> dict[str, list[float]]:
+    """Mean Sn and Sp on the test images along one parameter. For drawing, not for choosing."""
+    points: dict[str, list[float]] = {"sn": [0.0] * len(values), "sp": [0.0] * len(values)}
+    for fold, setting in zip(database.folds, plan.settings, strict=True):
+        best = setting.for_width(1)
+        swept = [getattr(best, best.swept)]
+        evaluator = Evaluator(database.name, database.name, fold.test, fold.train, swept, context)
+        lines = evaluator([replace(best, **{name: one}) for one in values], "curve after cleaning")
+        share = len(fold.test) / len(database.test_entries)
+        for score, totals in points.items():
+            for position, (scores,) in enumerate(lines):
+                totals[position] += share * getattr(scores, score)
+    return points
+
+
+def _write_reports(out: Path) -> None:
+    from benchmark.reporting import plots
+
+    records = read_records(out / "records")
+    _drop_superseded(records, out / "records")
+    for name, (view, form) in STUDY_FILES.items():
+        write_file(out / name, render_view(view, out, form).encode())
+    outcomes = [one for one in stored_outcomes(out) if one.objective == MAIN_OBJECTIVE]
+    write_file(out / "roc.png", plots.roc_plot(records, _cleaned_curves(outcomes, out)))
+    for method in sorted({one.method for one in outcomes}):
+        own = [one for one in outcomes if one.method == method]
+        write_file(out / f"sensitivity-{method}.png", plots.sensitivity_plot(own))
+
+
+def _drop_superseded(newest: Sequence[Record], folder: Path) -> None:
+    current = {record.folder(folder) for record in newest}
+    for path in list(folder.glob("*/*/run.json")):
+        if path.parent not in current:
+            shutil.rmtree(path.parent)
+
+
+def _cleaned_curves(
+    outcomes: Sequence[Outcome], out: Path
+) -> dict[tuple[str, str], Mapping[str, list[float]]]:
+    curves = {}
+    for one in outcomes:
+        path = out / "searches" / folder_name(one.database) / one.method / "cleaned-roc.json"
+        if path.exists():
+            with reading(path, "curve", "Delete it and repeat the study."):
+                curves[one.database, one.method] = json.loads(path.read_bytes())
+    return curves

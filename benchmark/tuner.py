@@ -1,0 +1,85 @@
+"""`tune`: search on the training images, then score the result on the test images."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from benchmark import runner
+from benchmark.context import Context, open_context
+from benchmark.errors import BenchmarkError
+from benchmark.options import Options
+from benchmark.planning import Plan, make_plan, refuse_seen, require_training_images
+from benchmark.records import Record
+from benchmark.search.outcome import Outcome
+from benchmark.search.searching import Search, search_folder
+from benchmark.search.space import Request, parse_range
+from benchmark.settings import choose_methods, share_of
+from benchmark.sources import open_databases
+from databases.sample import Database
+from methods.contract import Method
+
+_ANY_WIDTH = 600  # for trying out a request before the images are read
+
+
+def tune(
+    database_names: Sequence[str],
+    method_names: Sequence[str],
+    given: Mapping[str, object],
+    options: Options,
+    request: Request,
+) -> tuple[list[Outcome], list[Record]]:
+    methods = choose_methods(method_names, given)
+    ranges = {method: _own_ranges(method, request, methods) for method in methods}
+    work = [
+        [
+            Search(one, database, options.objective, methods[one], ranges[one], request)
+            for one in methods
+        ]
+        for database in open_databases(database_names, options)
+    ]
+    for search in (search for searches in work for search in searches):
+        require_training_images(search.database, f"tune {search.method.name}")
+        space = search.space(_ANY_WIDTH, options.seed)
+        if (
+            space.strategy != "axes"
+            and len(methods) == 1
+            and (request.random_start or request.max_rounds)
+        ):
+            raise BenchmarkError(
+                "--random-start and --max-rounds are for axis-wise searches; "
+                f"{search.method.name} has a {space.strategy} search."
+            )
+    outcomes, records = [], []
+    with open_context(options) as context:
+        for searches in work:
+            refuse_duplicates(searches[0].database, searches[0].method, context)
+        for searches in work:
+            found = [search.run(context) for search in searches]
+            plans = [tuned_plan(*pair, options) for pair in zip(searches, found, strict=True)]
+            records += runner.score(searches[0].database, plans, context)
+            outcomes += found
+        for outcome in outcomes:
+            context.say(f"Candidates and saved settings: {search_folder(outcome, options.results)}")
+    return outcomes, records
+
+
+def tuned_plan(
+    search: Search, outcome: Outcome, options: Options, changes: Mapping[str, Any] = {}
+) -> Plan:
+    changes = {**search.changes, **changes}
+    chosen = outcome.settings(search.method, search.database, changes)
+    return make_plan(search.method, search.database, changes, options, chosen)
+
+
+def refuse_duplicates(database: Database, method: type[Method], context: Context) -> None:
+    for fold in database.folds:
+        seen = {one.pixels for one in context.fingerprints(fold.train)}
+        refuse_seen(seen, fold.test, method.name, database, context)
+
+
+def _own_ranges(
+    method: type[Method], request: Request, methods: Mapping[type[Method], Mapping[str, Any]]
+) -> dict[str, tuple[Any, ...]]:
+    share = share_of(method, request.ranges, methods)
+    if both := sorted(share.keys() & methods[method]):
+        raise BenchmarkError(f"{both[0]} has both a --set value and a --range. Give one of them.")
+    return {name: parse_range(name, method.parameters()[name], one) for name, one in share.items()}
