@@ -1,5 +1,6 @@
 """The Python API. Bad input raises ValueError, with a message that names the cause."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields
 from os import PathLike, fspath
@@ -21,7 +22,7 @@ from benchmark.scoring.ranking import Ranking
 from benchmark.search.space import Request
 from benchmark.settings import changes_for, find_method, fov_width, published
 from databases import fov as fov_estimation
-from databases.images import as_image, as_mask, read_image, read_mask
+from databases.images import as_image, as_mask, is_surround, read_image, read_mask
 from methods import pipeline
 from methods.arrays import Mask
 from methods.contract import Model
@@ -43,6 +44,8 @@ __all__ = [
     "train",
     "tune",
 ]
+
+_FEW_PIXELS = 1000  # a patch smaller than this may well lie mostly on a vessel
 
 Name = str | PathLike[str]
 
@@ -69,13 +72,11 @@ def segment(
     or the file `model`.
     """
     kind = find_method(method)
-    changes = changes_for(kind, parameters)
+    setting = published(kind, None, changes_for(kind, parameters))
     if params == "tuned":
         raise BenchmarkError("Tuned settings belong to a database: give a search's saved setting.")
-    if params == "published":
-        setting = published(kind, None, changes)
-    else:
-        _, setting = saved_setting(fspath(params), kind, changes)
+    if params != "published":
+        _, setting = saved_setting(fspath(params), setting)
     arrays: Model = {}
     if issubclass(kind, Supervised):
         setting, trained = with_model(setting, fspath(model or "shipped"))
@@ -94,51 +95,71 @@ def evaluate(
     prediction: Segmentation | ArrayLike,
     reference: ArrayLike,
     fov: ArrayLike | None = None,
-    threshold: float = 0.5,
+    threshold: float | None = None,
 ) -> Scores:
     """Score a prediction against a reference, in percent, inside `fov`.
 
-    `prediction` is a result of `segment`, a mask, or a score map that is cut at `threshold`;
-    8- and 16-bit maps count as fractions of their full range. A mask has no AUC. `fov` may be
-    left out for a result of `segment`, which carries its own.
+    `prediction` is a result of `segment`, a mask, or a score map. A map is cut at `threshold`, by
+    default 0.5; uint8 and uint16 maps count as fractions of their full range. A mask has no AUC.
+    `fov` may be left out for a result of `segment`, which carries its own.
     """
+    if threshold is not None and not math.isfinite(threshold):
+        raise BenchmarkError(f"threshold={threshold} is not valid: give a number.")
     if isinstance(prediction, Segmentation):
-        score, mask = prediction.score, prediction.mask
-        fov = prediction.fov if fov is None else fov
+        values, fov = prediction.score, prediction.fov if fov is None else fov
     elif fov is None:
         raise BenchmarkError(
             "Scores are taken inside the FOV: give fov, from benchmark.estimate_fov(image) for "
             "example, or an array of True for the whole frame."
         )
     else:
-        score = mask = np.asarray(prediction)
-    truth = _mask_like(reference, "reference", mask, "prediction")
-    region = _mask_like(fov, "fov", mask, "prediction")
-    if not region.any():
-        raise BenchmarkError("The fov is empty, so there is nothing to score.")
-    if not isinstance(prediction, Segmentation):
-        return _evaluate_array(score, truth, region, threshold)
-    return scores(count(mask, truth, region), Ranking(score, truth, region).auc())
-
-
-def _evaluate_array(values: NDArray[Any], truth: Mask, region: Mask, threshold: float) -> Scores:
+        values = np.asarray(prediction)
     if values.ndim != 2 or values.dtype.kind not in "biuf":
         raise BenchmarkError(
             f"The prediction is {values.dtype} of shape {values.shape}: give H x W numbers."
         )
-    inside = values[region]
-    if not np.isfinite(inside).all():
-        raise BenchmarkError("The prediction holds NaN or infinite values inside the FOV.")
-    full = np.iinfo(values.dtype).max if values.dtype in (np.uint8, np.uint16) else 1
-    top = inside.max()
-    if top in (0, 1, 255, full) and ((inside == 0) | (inside == top)).all():
+    truth = _mask_like(reference, "reference", values, "prediction")
+    region = _mask_like(fov, "fov", values, "prediction")
+    if not region.any():
+        raise BenchmarkError("The fov is empty, so there is nothing to score.")
+    if 2 * np.count_nonzero(truth & region) > np.count_nonzero(region) > _FEW_PIXELS:
+        raise BenchmarkError("The reference looks inverted: most of the FOV is marked as vessel.")
+    if isinstance(prediction, Segmentation):
+        mask = prediction.mask if threshold is None else (values > threshold) & prediction.fov
+    elif _is_binary(values[region]):
         return scores(count(values != 0, truth, region), None)
-    mask = values > threshold * full
+    else:
+        mask = _cut(values, region, threshold)
     return scores(count(mask, truth, region), Ranking(values, truth, region).auc())
+
+
+def _full_range(values: NDArray[Any]) -> int:
+    return np.iinfo(values.dtype).max if values.dtype in (np.uint8, np.uint16) else 1
+
+
+def _is_binary(values: NDArray[Any]) -> bool:
+    top = values.max()
+    return top in (0, 1, 255, _full_range(values)) and bool(((values == 0) | (values == top)).all())
+
+
+def _cut(values: NDArray[Any], region: Mask, threshold: float | None) -> Mask:
+    low, high, full = values[region].min(), values[region].max(), _full_range(values)
+    if not np.isfinite([low, high]).all():
+        raise BenchmarkError("The prediction holds NaN or infinite values inside the FOV.")
+    eight_bits_in_sixteen = full > 255 >= high
+    if threshold is None and (low < 0 or high > full or eight_bits_in_sixteen):
+        raise BenchmarkError(
+            f"The prediction ({values.dtype}) runs from {low:g} to {high:g}, so half of its range "
+            "is unknown. Scale it to [0, 1], or give a threshold."
+        )
+    mask: Mask = values > (0.5 if threshold is None else threshold) * full
+    return mask
 
 
 def _mask_like(given: ArrayLike, what: str, other: NDArray[Any], other_name: str) -> Mask:
     mask = as_mask(given, what)
+    if what == "fov" and is_surround(mask):
+        raise BenchmarkError("The fov looks inverted: it must be True inside the field of view.")
     if mask.shape != other.shape[:2]:
         raise BenchmarkError(
             f"The {what} has the shape {mask.shape}, but the {other_name} {other.shape[:2]}."

@@ -1,6 +1,6 @@
 """What the steps of one command share: its options, its cache and its workers."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple, TypeVar
 
@@ -11,6 +11,7 @@ from benchmark.options import Options
 from benchmark.parallel import parallel_map, workers
 from benchmark.settings import fov_width
 from databases.sample import Entry, Sample
+from methods.arrays import Floats, Mask
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -32,6 +33,7 @@ class Context:
     def __init__(self, options: Options, cache: Cache) -> None:
         self.options = options
         self.cache = cache
+        self.draws: dict[Hashable, list[tuple[Floats, Mask]]] = {}  # shared by the objectives
         self._fingerprints: dict[Entry, Fingerprint] = {}
 
     def say(self, message: str) -> None:
@@ -45,8 +47,7 @@ class Context:
         if not items:
             return
         with progress(label, len(items), self.options.quiet) as show:
-            results = parallel_map(work, items, self.options.jobs, bool(self.options.scheduler))
-            for done, result in enumerate(results, 1):
+            for done, result in enumerate(parallel_map(work, items), 1):
                 yield result
                 show(done)
 
@@ -65,5 +66,5 @@ def _load_fingerprint(entry: Entry) -> Fingerprint:
 
 @contextmanager
 def open_context(options: Options) -> Iterator[Context]:
-    with workers(options.scheduler), open_cache(options.results) as cache:
+    with workers(options.jobs, options.scheduler), open_cache(options.results) as cache:
         yield Context(options, cache)

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,15 @@ def array_digest(*arrays: NDArray[Any]) -> str:
         digest.update(repr(array.shape).encode())
         digest.update((np.packbits(array) if array.dtype == bool else array.ravel()).data)
     return digest.hexdigest()[:_LENGTH]
+
+
+def digest_list(stored: object) -> tuple[str, ...]:
+    """The overlap guard rests on such lists, so anything else in their place is an error."""
+    if not isinstance(stored, list) or not all(
+        re.fullmatch(f"[0-9a-f]{{{_LENGTH}}}", str(one)) for one in stored
+    ):
+        raise ValueError("`training` is no list of digests")
+    return tuple(stored)
 
 
 def value_digest(*values: object) -> str:

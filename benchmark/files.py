@@ -52,7 +52,9 @@ def reading(path: Path, kind: str, remedy: str) -> Iterator[None]:
         raise BenchmarkError(f"{path} is damaged or no {kind} ({cause}). {remedy}") from error
 
 
-def require_format(path: Path, found: int, newest: int) -> None:
+def require_format(path: Path, found: object, newest: int) -> None:
+    if not isinstance(found, int):
+        raise ValueError(f"its format, {found!r}, is no whole number")
     if found > newest:
         raise BenchmarkError(f"{path} has format {found}, of a newer vesselbench. Upgrade it.")
 

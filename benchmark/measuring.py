@@ -84,6 +84,7 @@ def _try_method(
         "parameters": method.values(),
         "model": trial.model and trial.model.digest,
         "counts": count(result.mask, sample.reference, region),
+        "blank": result.blank,
         "auc": ranking.auc(),
         "curve": ranking.curve().tolist(),
         "seconds": round(seconds, 5),

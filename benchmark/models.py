@@ -11,11 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from benchmark.digests import array_digest
+from benchmark.digests import array_digest, digest_list
 from benchmark.errors import BenchmarkError
 from benchmark.files import reading, require_format, write_file
 from methods.contract import Model
-from methods.supervised import Supervised
+from methods.supervised import Learner, Supervised
 
 FORMAT = 1
 SHIPPED = Path(__file__).with_name("shipped")
@@ -39,7 +39,9 @@ class TrainedModel:
 
 def write_model(model: TrainedModel, path: Path) -> None:
     names = [name for name in TrainedModel.__dataclass_fields__ if name != "arrays"]
-    about = {"format": FORMAT} | {name: getattr(model, name) for name in names}
+    about = {"format": FORMAT, "digest": model.digest} | {
+        name: getattr(model, name) for name in names
+    }
     content = io.BytesIO()
     arrays: dict[str, Any] = {"about": np.array(json.dumps(about)), **model.arrays}
     np.savez_compressed(content, **arrays)
@@ -54,17 +56,30 @@ def read_model(path: Path) -> TrainedModel:
             arrays = dict(stored)
         about = json.loads(str(arrays.pop("about")))
         require_format(path, about.pop("format"), FORMAT)
-        return TrainedModel(arrays, **about | {"training": tuple(about["training"])})
+        digest = about.pop("digest")
+        model = TrainedModel(arrays, **about | {"training": digest_list(about["training"])})
+        if model.digest != digest:
+            raise ValueError("its arrays are not those that were trained")
+        return model
 
 
 def shipped_model(setting: Supervised) -> TrainedModel:
     for model in _shipped_models(setting.name):
-        if type(setting)(**model.parameters).model_kind() == setting.model_kind():
+        if own_setting(model, type(setting)).model_kind() == setting.model_kind():
             return model
     raise BenchmarkError(
         f"No shipped model of {setting.name} has {describe_kind(setting)}. Make one with "
         "`benchmark train --all-images --out FILE`, and give that file as the model."
     )
+
+
+def own_setting(model: TrainedModel, method: type[Learner]) -> Learner:
+    if model.version != method.version:
+        raise BenchmarkError(
+            f"The model is for version {model.version} of {method.name}, and this is version "
+            f"{method.version}. Train it again, or use the vesselbench that made it."
+        )
+    return method(**model.parameters)
 
 
 def describe_kind(setting: Supervised) -> str:

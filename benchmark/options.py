@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchmark.errors import BenchmarkError, require_known
+from benchmark.errors import BenchmarkError, require_count, require_known
 
 DEFAULT_RESULTS = Path("results/runs")
 REGIONS = ("fov", "frame")
@@ -40,10 +40,8 @@ class Options:
             raise BenchmarkError(
                 "--out names a folder for pictures: add --save masks, for example."
             )
-        if self.jobs is not None and self.jobs < 1:
-            raise BenchmarkError(f"--jobs {self.jobs} is not valid: give 1 or more.")
-        if self.seed < 0:
-            raise BenchmarkError(f"--seed {self.seed} is not valid: give 0 or more.")
+        require_count("--jobs", self.jobs, 1)
+        require_count("--seed", self.seed, 0)
 
 
 def expand(names: Iterable[str], everything: Iterable[str]) -> tuple[str, ...]:

@@ -18,19 +18,26 @@ Result = TypeVar("Result")
 MOST_DEFAULT_JOBS = 8
 
 
-def parallel_map(
-    work: Callable[[Item], Result], items: Iterable[Item], jobs: int | None, remote: bool = False
-) -> Iterator[tuple[int, Result]]:
-    """Yield (position, result) as results arrive. Memory is bounded by `jobs`.
+@contextmanager
+def workers(jobs: int | None, scheduler: str | None) -> Iterator[None]:
+    """Decide who does the work of `parallel_map` inside the block.
 
     Threads do local work, since kernels release the GIL and a process pays a second of imports.
     """
-    pool = joblib.Parallel(
-        n_jobs=jobs or (-1 if remote else min(joblib.cpu_count(), MOST_DEFAULT_JOBS)),
-        backend="dask" if remote else "threading",
-        return_as="generator_unordered",
-        batch_size=1,
-    )
+    usual = -1 if scheduler else min(joblib.cpu_count(), MOST_DEFAULT_JOBS)
+    with (
+        one_thread_per_call(),
+        _dask_client(scheduler) if scheduler else nullcontext(),
+        joblib.parallel_config("dask" if scheduler else "threading", n_jobs=jobs or usual),
+    ):
+        yield
+
+
+def parallel_map(
+    work: Callable[[Item], Result], items: Iterable[Item]
+) -> Iterator[tuple[int, Result]]:
+    """Yield (position, result) as results arrive. Memory is bounded by the number of jobs."""
+    pool = joblib.Parallel(return_as="generator_unordered", batch_size=1)
     # No arguments: Dask would copy large ones to one worker ahead of time, and lose them with it.
     yield from pool(joblib.delayed(partial(_numbered, work, *pair))() for pair in enumerate(items))
 
@@ -38,13 +45,6 @@ def parallel_map(
 def _numbered(work: Callable[[Item], Result], position: int, item: Item) -> tuple[int, Result]:
     cv2.setNumThreads(1)  # a remote worker has not been told yet
     return position, work(item)
-
-
-@contextmanager
-def workers(scheduler: str | None) -> Iterator[None]:
-    """Everything that calls `parallel_map` runs inside this."""
-    with one_thread_per_call(), _dask_client(scheduler) if scheduler else nullcontext():
-        yield
 
 
 def _dask_client(address: str) -> AbstractContextManager[object]:

@@ -7,7 +7,7 @@ from typing import Any
 
 from benchmark.context import Context
 from benchmark.errors import BenchmarkError
-from benchmark.models import TrainedModel, describe_kind, read_model, shipped_model
+from benchmark.models import TrainedModel, describe_kind, own_setting, read_model, shipped_model
 from benchmark.options import Options
 from benchmark.records import Contender
 from benchmark.saved_settings import saved_setting
@@ -61,19 +61,18 @@ def choose_settings(
     method: type[Method], database: Database, changes: Mapping[str, Any], options: Options
 ) -> Chosen:
     if options.params == "tuned":
-        return find_search(method, database, options).settings(method, database, changes)
-    if options.params == "published":
-        label = options.params
-        setting = published(method, database.name if database.builtin else None, changes)
-    else:
-        label, setting = saved_setting(options.params, method, changes)
+        return find_search(method, database, changes, options).settings(method, database, changes)
+    label = options.params
+    setting = published(method, database.name if database.builtin else None, changes)
+    if options.params != "published":
+        label, setting = saved_setting(options.params, setting)
     return label, [setting] * len(database.folds)
 
 
 def with_model(setting: Setting, source: str) -> tuple[Setting, TrainedModel]:
     """Pair a setting with `shipped`, or a model file whose parameters replace published ones."""
     method = setting.method
-    for name in setting.changes:
+    for name in setting.changes if setting.is_published else ():
         if method.parameters()[name].step == Step.FIT:
             raise BenchmarkError(
                 f"{name} matters only in training, and this model is trained already. Leave it "
@@ -84,7 +83,7 @@ def with_model(setting: Setting, source: str) -> tuple[Setting, TrainedModel]:
     model = read_model(Path(source))
     if model.method != method.name:
         raise BenchmarkError(f"{source} is a model of {model.method}, not of {method.name}.")
-    own = method(**model.parameters)
+    own = own_setting(model, method)
     if setting.is_published:
         origin = "the model's setting, scaled to each image"
         setting = Setting(method, origin, ((model.fov_width, own),), setting.changes)

@@ -1,6 +1,7 @@
 """Score methods on databases, beside the second observer, and write the records."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -86,9 +87,7 @@ def _measure_all(
     jobs = []
     for number, fold in enumerate(database.folds):
         trials = tuple(
-            Trial(
-                plan.settings[number], model[number], _pictures(plan.contender, database, options)
-            )
+            Trial(plan.settings[number], model[number], _pictures(plan, database, options))
             for plan, model in zip(plans, models, strict=True)
         )
         for entry in fold.test:
@@ -107,12 +106,13 @@ def _measure_all(
     return measured
 
 
-def _pictures(contender: Contender, database: Database, options: Options) -> Path:
+def _pictures(plan: Plan, database: Database, options: Options) -> Path:
     """Other settings and namesake databases get folders of their own, so none is overwritten."""
-    split = options.split if contender.seed is not None else None
-    variant = [contender.params, contender.changes, contender.seed, split]
+    contender = plan.contender
+    variant = [contender.params, contender.changes, contender.seed, plan.trains and options.split]
     plain = contender.params == "published" and not any(variant[1:])
-    method = contender.method + ("" if plain else f"-{value_digest(variant)[:8]}")
+    values = [method.values() for setting in plan.settings for _, method in setting.anchors]
+    method = contender.method + ("" if plain else f"-{value_digest(variant, values)[:8]}")
     place = "" if database.builtin else f"-{value_digest(database.location)[:8]}"
     root = options.out or options.results / "pictures"
     return root.absolute() / (folder_name(database.name) + place) / method
@@ -126,7 +126,7 @@ def _record(
     measured: Mapping[str, Measured],
     cache: Cache,
 ) -> Record:
-    images, curves = [], []
+    images, curves, blank = [], [], []
     for entry in database.test_entries.values():
         key = measured[entry.id].keys[position]
         value = cache.get(database.name, entry.id, key)
@@ -143,6 +143,11 @@ def _record(
                 seconds=value.get("seconds"),
             )
         )
+        if value.get("blank"):
+            blank.append(entry.id)
         if "curve" in value:
             curves.append(np.array(value["curve"]))
+    if blank:
+        note = f"nothing marked in blank images, which stay in the mean: {', '.join(blank)}"
+        contender = replace(contender, note=f"{contender.note}; {note}")
     return Record(protocol, contender, tuple(images), tuple(curves), provenance())

@@ -2,14 +2,14 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from benchmark.digests import value_digest
+from benchmark.digests import digest_list, value_digest
 from benchmark.errors import BenchmarkError, require_known
 from benchmark.files import json_bytes, reading, require_format
-from benchmark.settings import Setting, changes_for, fixed
-from methods.contract import Method
+from benchmark.settings import Setting, changes_for
 from methods.parameters import ParameterError
 
 FORMAT = 1
@@ -20,11 +20,9 @@ def setting_file(method: str, parameters: Mapping[str, Any], training: Sequence[
     return json_bytes(content)
 
 
-def saved_setting(
-    name: str, method: type[Method], changes: Mapping[str, Any]
-) -> tuple[str, Setting]:
-    """The setting in a file, and a label that tells it from files of other content."""
-    path = Path(name)
+def saved_setting(name: str, usual: Setting) -> tuple[str, Setting]:
+    """A file's values in place of the usual ones, and a label that tells it from other files."""
+    path, method = Path(name), usual.method
     if not (path.suffix or path.exists()):
         require_known("kind of --params, nor a file", name, ["published", "tuned"])
     with reading(path, "saved setting", "Use a file that `benchmark tune` wrote."):
@@ -32,12 +30,21 @@ def saved_setting(
         require_format(path, content["format"], FORMAT)
         if content["method"] != method.name:
             raise BenchmarkError(
-                f"{path} is a setting of {content['method']}, not of {method.name}."
+                f"{path} is a setting of {content['method']!r}, not of {method.name}."
             )
         try:
-            values = method(**changes_for(method, content["parameters"]))
+            for key in content:
+                require_known(
+                    "key of a setting", key, ["format", "method", "parameters", "training"]
+                )
+            values = changes_for(method, content["parameters"])
+            setting = replace(
+                usual,
+                origin="a saved setting",
+                changes={**values, **usual.changes},
+                is_published=False,
+                training=digest_list(content.get("training", [])),
+            )
         except (ParameterError, BenchmarkError) as error:
             raise BenchmarkError(f"{path}: {error}") from error
-        training = [str(digest) for digest in content.get("training", ())]
-    label = f"{path.name} ({value_digest(values.values())[:6]})"
-    return label, fixed(values, "a saved setting", changes, training)
+    return f"{path.name} ({value_digest(values)[:6]})", setting

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmark.errors import require_known
+from benchmark.errors import BenchmarkError, require_known
 from benchmark.options import expand
 from databases.catalog import BUILTIN
 from methods.arrays import Mask
@@ -89,6 +89,8 @@ def choose_methods(
 ) -> dict[type[Method], dict[str, Any]]:
     """The named methods, each with its share of the given parameters."""
     methods = [find_method(name) for name in expand(names, everything)]
+    if not methods:
+        raise BenchmarkError(f"No method is named. Choose from: {', '.join(everything)}.")
     return {method: changes_for(method, given, methods) for method in methods}
 
 

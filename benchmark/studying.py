@@ -45,6 +45,7 @@ def study(
     databases = open_databases(names, options)
     for database in databases:
         require_training_images(database, "tune")
+    _refuse_mixing(databases, options.seed, out)
     out.mkdir(parents=True, exist_ok=True)
     left_out = f"Not in {data}, so left out: {', '.join(absent)}. See `benchmark data get --help`."
     with open_context(options) as context:
@@ -53,12 +54,24 @@ def study(
         for database in databases:
             started = time.monotonic()
             refuse_duplicates(database, methods[0], context)
-            for method in methods:
+            for number, method in enumerate(methods, 1):
+                context.say(f"{database.name}: {method.name}, method {number} of {len(methods)}.")
                 _study_method(method, database, context, out)
             _write_reports(out)
             context.say(f"Finished {database.name} in {time.monotonic() - started:.0f} s.")
         if absent:
             context.say(left_out)  # again, since the first has long scrolled away
+
+
+def _refuse_mixing(databases: Sequence[Database], seed: int, out: Path) -> None:
+    """A study keeps one search for each name of a database, method and objective."""
+    earlier = stored_outcomes(out)
+    if any(one.request["seed"] != seed for one in earlier):
+        raise BenchmarkError(f"{out} holds a study with another --seed. Give another --out.")
+    places = {(folder_name(one.database), one.location) for one in earlier}
+    places |= {(folder_name(one.name), one.location) for one in databases}
+    if len(dict(places)) < len(places):
+        raise BenchmarkError(f"Two databases of one name cannot share {out}. Give each its --out.")
 
 
 def _study_method(method: type[Method], database: Database, context: Context, out: Path) -> None:
@@ -74,12 +87,10 @@ def _study_method(method: type[Method], database: Database, context: Context, ou
         *tuned.values(),
         *(tuned_plan(*main, {PREPROCESS: one}) for one in THESIS_PREPROCESSING),
     ]
-    kept = [plan.contender for plan in drawn]
-    for record in runner.score(database, [*drawn, *others], context):
+    for position, record in enumerate(runner.score(database, [*drawn, *others], context)):
         # Curves are most of a record's size, so they stay only where plots need them.
-        write_record(
-            record if record.contender in kept else replace(record, curves=()), out / "records"
-        )
+        curves = record.curves if position < len(drawn) else ()
+        write_record(replace(record, curves=curves), out / "records")
     folder = out / "searches" / folder_name(database.name) / method.name
     write_outcomes(folder / "search.json", list(outcomes.values()))
     if method.cleaned_roc:

@@ -1,6 +1,7 @@
 """`train`: fit models ahead of a run, or one model for later use."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from benchmark.context import open_context
@@ -43,8 +44,8 @@ def train(
             f"--out takes one model, but this makes {count}. Give one method and one database, "
             "and add --all-images if it has folds."
         )
-    if out and out.is_dir():
-        raise BenchmarkError(f"--out {out} is a folder: give a file, such as {out / 'model.npz'}.")
+    if out and (out.suffix != ".npz" or out.is_dir()):
+        raise BenchmarkError(f"--out {out} is no name for a model: give a file that ends in .npz.")
     paths = []
     with open_context(options) as context:
         for plan, database in plans:
@@ -58,6 +59,7 @@ def train(
             for training in work:
                 model = training.model()
                 if out:
-                    write_model(model, out)
+                    whole = training.setting.for_width(model.fov_width).values()  # with thresholds
+                    write_model(replace(model, parameters=whole), out)
                 paths.append(out or training.path())
     return paths

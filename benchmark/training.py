@@ -49,8 +49,13 @@ class Training:
             (one.data, self.setting.for_width(one.fov_width).values(Step.FIT))
             for one in self.context.fingerprints(self.entries)
         ]
-        key = value_digest(method.name, method.version, options.seed, images)
+        key = value_digest(method.name, method.version, options.seed, images, self._also_tuned_on())
         return options.results / "models" / f"{method.name}-{key[:16]}.npz"
+
+    def _also_tuned_on(self) -> list[str]:
+        """A model carries its setting, and so must refuse the images that tuned it as well."""
+        own = {one.pixels for one in self.context.fingerprints(self.entries)}
+        return sorted(set(self.setting.training) - own)
 
     def model(self) -> TrainedModel:
         if not self.path().exists():
@@ -74,7 +79,8 @@ class Training:
         assert isinstance(method, Supervised)
         with self.explaining_failure():
             arrays = method.fit(self, seed)
-        parameters, training = method.values(Step.FIT), tuple(one.pixels for one in images)
+        parameters = method.values(Step.FIT)
+        training = (*(one.pixels for one in images), *self._also_tuned_on())
         return TrainedModel(
             arrays, method.name, method.version, parameters, width, seed, self.source, training
         )

@@ -27,6 +27,10 @@ def tune(
     options: Options,
     request: Request,
 ) -> tuple[list[Outcome], list[Record]]:
+    if options.model or options.params != "published":
+        raise BenchmarkError(
+            "A search finds its own setting and model: leave out params and model."
+        )
     methods = choose_methods(method_names, given)
     ranges = {method: _own_ranges(method, request, methods) for method in methods}
     work = [

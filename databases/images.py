@@ -244,6 +244,15 @@ def _cut_at_half(level: Pixels, path: File) -> Mask:
     return np.ascontiguousarray(mask)
 
 
+def is_surround(mask: Mask) -> bool:
+    """Whether a mask is white in all corners and black all over the middle of the frame."""
+    height, width = mask.shape
+    middle = mask[height * 2 // 5 : height * 3 // 5 + 1, width * 2 // 5 : width * 3 // 5 + 1]
+    return bool(
+        min(mask.shape) > 32 and mask[[0, 0, -1, -1], [0, -1, 0, -1]].all() and not middle.any()
+    )
+
+
 def _mostly_white(mask: Mask) -> bool:
     return bool(np.count_nonzero(mask) > 0.6 * mask.size)
 

@@ -128,7 +128,9 @@ class Azzopardi(ClassicalMethod):
     def search_space(cls, database: str, fov_width: int) -> SearchSpace:
         steps = zip(Filter._fields[1:], [(0.2, 0.5), (4, 6), (0.5, 1), (0.2, 0.5)], strict=True)
         axes = {f"{part}_{name}": Steps(sizes) for name, sizes in steps for part in ("bar", "end")}
-        return SearchSpace("axes", {**axes, "threshold": evenly(0.1, 0.2, 0.005)})
+        seen = "started from the authors' setting, which they tuned on images that are scored here"
+        note = seen if database in ("stare", "chase") else ""
+        return SearchSpace("axes", {**axes, "threshold": evenly(0.1, 0.2, 0.005)}, note=note)
 
     @property
     def filters(self) -> tuple[Filter, Filter]:

@@ -148,7 +148,7 @@ class Parameter:
     def parse(self, name: str, given: object) -> Any:
         try:
             return self.values.parse(given)
-        except (ValueError, TypeError):
+        except (ValueError, TypeError, OverflowError):
             raise ParameterError(f"{name}={given} is not valid: give {self.values}.") from None
 
     def scaled(self, value: Any, ratio: float) -> Any:

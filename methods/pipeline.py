@@ -10,11 +10,12 @@ from methods.contract import Method, Model
 
 @dataclass(frozen=True, eq=False)
 class Segmentation:
-    """Three H x W arrays."""
+    """The arrays are H x W."""
 
     score: Score  # float32, higher is more vessel; outside the FOV, the lowest score inside it
     mask: Mask  # the vessels; none lies outside the FOV
     fov: Mask
+    blank: bool = False  # the photograph showed nothing inside its FOV
 
 
 def segment(method: Method, image: Image, fov: Mask, model: Model) -> Segmentation:
@@ -22,7 +23,7 @@ def segment(method: Method, image: Image, fov: Mask, model: Model) -> Segmentati
     score = score_of(method, plane, fov, model)
     mask = mask_of(method, score, plane, fov, model)
     lowest = score.min(where=fov, initial=np.inf) if fov.any() else 0
-    return Segmentation(np.where(fov, score, np.float32(lowest)), mask, fov)
+    return Segmentation(np.where(fov, score, np.float32(lowest)), mask, fov, plane.blank)
 
 
 def score_of(method: Method, plane: Plane, fov: Mask, model: Model) -> Score:

@@ -31,6 +31,7 @@ class SearchSpace:
     ranges: Mapping[str, Range]
     start: Mapping[str, Any] = field(default_factory=dict)  # changes to the published setting
     admits: Callable[[Mapping[str, Any]], bool] = _any_candidate
+    note: str = ""  # what a table has to say about a search on this very database
 
 
 def evenly(first: float, last: float, step: float) -> tuple[float, ...]:

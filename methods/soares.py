@@ -15,7 +15,7 @@ from methods.filter_bank import correlations
 from methods.mixture import Mixture, densities, fit_mixture, is_lost, monomial_blocks
 from methods.parameters import Growth, Parameter, Real, SetOf, Step, Whole
 from methods.preprocessing import MARGIN, grey_levels, pad
-from methods.search_space import SearchSpace, Subsets, evenly
+from methods.search_space import Range, SearchSpace, Subsets, evenly
 from methods.standardising import standardised
 from methods.supervised import Example, PixelClassifier, TrainingError, TrainingSet
 
@@ -59,7 +59,12 @@ class Soares(ClassicalMethod, PixelClassifier):
     def search_space(cls, database: str, fov_width: int) -> SearchSpace:
         samples = 300_000 if database in ("chase", "hrf") else 200_000
         sizes = {"samples": samples, "vessel_components": 30, "background_components": 40}
-        return SearchSpace("greedy", {"scales": Subsets(evenly(1, 17, 1), 3)}, start=sizes)
+        # The thesis keeps the threshold at 0.5, which would hold back this method alone under MCC.
+        ranges: dict[str, Range] = {
+            "scales": Subsets(evenly(1, 17, 1), 3),
+            "threshold": evenly(0.1, 0.9, 0.05),
+        }
+        return SearchSpace("greedy", ranges, start=sizes)
 
     def scaled(self, ratio: float) -> Self:
         # Scales that met at a limit would merge, and no longer fit a model.

@@ -23,11 +23,12 @@ from methods.ridges import Ridges, measure_ridges
 from methods.search_space import SearchSpace, evenly
 from methods.supervised import Example, Supervised, TrainingError, TrainingSet
 
+SMALLEST_SCALE = 0.5  # px; a narrower profile has no shape on the pixel grid
 FLOOR = -30  # the score where no centre line reaches
 DISC = 0.8  # a centre-line pixel holds its value up to so many times its scale,
 SKIRT = 2  # and this many pixels further,
 SLOPE = 8  # losing so much with each
-THRESHOLDS = np.arange(-5, 25, 0.05)  # training chooses among these
+THRESHOLDS = evenly(-5, 25, 0.05)  # training and search choose among these
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,7 +57,9 @@ class Sofka(ClassicalMethod, Supervised):
     ] = None
     scales: Annotated[
         tuple[float, ...],
-        Parameter("σ", "vessel half-widths, px", SetOf(Real(0.5, 60), 16), growth=Growth.LENGTH),
+        Parameter(
+            "σ", "vessel half-widths, px", SetOf(Real(SMALLEST_SCALE, 60), 16), growth=Growth.LENGTH
+        ),
     ] = (1, 1.26, 1.59, 2, 2.52, 3.17, 4)
     zoom: Annotated[
         float,
@@ -74,7 +77,7 @@ class Sofka(ClassicalMethod, Supervised):
 
     @classmethod
     def search_space(cls, database: str, fov_width: int) -> SearchSpace:
-        return SearchSpace("grid", {"threshold": evenly(0, 12, 0.05)})
+        return SearchSpace("grid", {"threshold": THRESHOLDS})
 
     def scaled(self, ratio: float) -> Self:
         # The scales stop growing or shrinking when the other lengths do.
@@ -97,7 +100,7 @@ class Sofka(ClassicalMethod, Supervised):
     def ridges(self, plane: Plane) -> Ridges:
         # Lengths shrink with the picture, but no further than to those of the default setting.
         factor = max(plane.shrinkage, min(1 / self.zoom, 1))
-        scales = [factor * scale for scale in self.scales]
+        scales = [max(factor * scale, SMALLEST_SCALE) for scale in self.scales]
         return measure_ridges(plane.values, plane.fov, scales, factor * self.zoom)
 
     def fit(self, training: TrainingSet, seed: int) -> Model:
@@ -106,7 +109,7 @@ class Sofka(ClassicalMethod, Supervised):
             raise TrainingError("the training images lack ridges on vessels or beside them")
         tables = fit_tables(vessel, background)
         gains = np.sum(training.map(partial(_accuracy_gains, model=tables)), axis=0)
-        return {**tables, "threshold": THRESHOLDS[[gains.argmax()]]}
+        return {**tables, "threshold": np.array([THRESHOLDS[gains.argmax()]])}
 
     def respond(self, plane: Plane, model: Model) -> Score:
         ridges = self.ridges(plane)

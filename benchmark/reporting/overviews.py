@@ -19,21 +19,32 @@ def summary_tables(records: Sequence[Record]) -> list[Table]:
         cells: Cells = {}
         for record in records:
             value = getattr(summary(record), score)
-            if value is not None and PREPROCESS not in (record.contender.changes or {}):
+            if value is not None and not _is_variant(record, records):
                 row = record.contender.method, full_label(record.contender)
                 cells.setdefault(row, {})[record.protocol] = percent(value)
         tables += [_wide_table(SCORE_TITLES[score], cells, records)] if cells else []
     return [replace(one, notes=()) for one in tables[:-1]] + tables[-1:]
 
 
+def _is_variant(record: Record, records: Sequence[Record]) -> bool:
+    """Whether it is another row under a set preprocessing, which has a table of its own."""
+    plain = record.protocol, record.contender.method, _label_apart_from_preprocessing(record)
+    return PREPROCESS in (record.contender.changes or {}) and any(
+        (one.protocol, one.contender.method, full_label(one.contender)) == plain for one in records
+    )
+
+
+def _label_apart_from_preprocessing(record: Record) -> str:
+    changes = {k: v for k, v in (record.contender.changes or {}).items() if k != PREPROCESS}
+    return full_label(replace(record.contender, changes=changes))
+
+
 def preprocessing_tables(records: Sequence[Record]) -> list[Table]:
     """From pairs of runs that differ in `--set preprocess` alone."""
     accuracies: dict[tuple[str, str, Protocol], dict[str, float]] = {}
     for record in records:
-        changes = dict(record.contender.changes or {})
-        choice = changes.pop(PREPROCESS, None)
-        label = full_label(replace(record.contender, changes=changes))
-        key = record.contender.method, label, record.protocol
+        choice = (record.contender.changes or {}).get(PREPROCESS, "")
+        key = record.contender.method, _label_apart_from_preprocessing(record), record.protocol
         accuracies.setdefault(key, {})[choice] = summary(record).acc
     cells: Cells = {}
     for (method, label, protocol), acc in accuracies.items():

@@ -84,7 +84,7 @@ def sensitivity_plot(outcomes: Sequence[Outcome]) -> bytes:
 def _panels(count: int) -> tuple[Figure, list[Axes]]:
     columns = min(count, 3)
     rows = math.ceil(count / columns)
-    figure = Figure(figsize=(max(4 * columns, 7), 3.3 * rows + 0.9), layout="constrained")
+    figure = Figure(figsize=(max(4 * columns, 8), 3.3 * rows + 0.9), layout="constrained")
     panels = [figure.add_subplot(rows, columns, number + 1) for number in range(count)]
     for axes in panels:
         axes.grid(alpha=0.3)
@@ -96,7 +96,7 @@ def _png(figure: Figure, title: str) -> bytes:
     lines = {str(line.get_label()): line for axes in figure.axes for line in axes.lines}
     named = {label: line for label, line in lines.items() if not label.startswith("_child")}
     legend = figure.legend(
-        named.values(), named, loc="outside lower center", ncols=5, frameon=False
+        named.values(), named, loc="outside lower center", ncols=4, frameon=False
     )
     for text in legend.get_texts():
         text.set_parse_math(False)

@@ -25,7 +25,15 @@ def render(records: Sequence[Record], form: str) -> str:
 
 
 def render_tables(tables: Sequence[Table], form: str) -> str:
-    require_known("format of these tables", form, RENDERERS)
+    require_known("format of these tables", form, [*RENDERERS, "csv"])
+    if form == "csv":  # one sheet, with the columns of all tables
+        rows = [
+            {"Table": one.title, **dict(zip(one.header, cells, strict=True))}
+            for one in tables
+            for cells in one.rows
+        ]
+        empty = {name: "" for cells in rows for name in cells}
+        return csv_text([empty | cells for cells in rows]) if rows else ""
     return "\n".join(map(RENDERERS[form], tables))
 
 

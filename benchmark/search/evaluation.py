@@ -37,7 +37,6 @@ class Evaluator:
     context: Context
     # Parameters under which one draw of pixels holds the features of every candidate.
     all_features: Mapping[str, Any] = field(default_factory=dict)
-    _drawn: dict[Method, list[tuple[Floats, Mask]]] = field(default_factory=dict)
 
     def __call__(self, candidates: Sequence[Method], label: str) -> list[list[Scores]]:
         sweep = self._on_pixels if isinstance(candidates[0], PixelClassifier) else self._on_images
@@ -101,10 +100,11 @@ class Evaluator:
 
     def _pixels_for(self, method: PixelClassifier) -> list[tuple[Floats, Mask]]:
         widest = type(method)(**replace(method, **self.all_features).values(Step.FIT))
-        if widest not in self._drawn:
-            self._drawn[widest] = widest.draw(self._training(widest))
+        draws, key = self.context.draws, (widest, *self.entries)
+        if key not in draws:
+            draws[key] = widest.draw(self._training(widest))
         rows = [widest.feature_names().index(name) for name in method.feature_names()]
-        return [(features[rows], is_vessel) for features, is_vessel in self._drawn[widest]]
+        return [(features[rows], is_vessel) for features, is_vessel in draws[key]]
 
     def _training(self, method: Method) -> Training:
         return Training(fixed(method), self.entries, self.source, self.context)

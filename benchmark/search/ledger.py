@@ -25,7 +25,7 @@ class Ledger:
     def __init__(
         self, method: type[Method], space: SearchSpace, objective: str, evaluator: Evaluator
     ) -> None:
-        self._method, self._space, self._objective, self._evaluator = (
+        self._method, self.space, self._objective, self._evaluator = (
             method,
             space,
             objective,
@@ -49,7 +49,7 @@ class Ledger:
 
     def _valid(self, candidate: Candidate) -> Method | None:
         try:
-            return self._method(**candidate) if self._space.admits(candidate) else None
+            return self._method(**candidate) if self.space.admits(candidate) else None
         except ParameterError:
             return None
 
@@ -71,21 +71,15 @@ class Ledger:
     def edges(self, best: Method) -> list[str]:
         """Parameters whose best value ends its range, although valid values lie beyond."""
         found = []
-        for name, values in self._space.ranges.items():
+        for name, values in self.space.ranges.items():
             kind = self._method.parameters()[name].values
             kind = getattr(kind, "element" if isinstance(kind, SetOf) else "number", kind)
             if isinstance(values, Steps) or not isinstance(kind, Real | Whole):
                 continue
-            if isinstance(values, tuple):
-                tried = [
-                    one
-                    for one in values
-                    if one is not None and self._valid(best.values() | {name: one})
-                ]
-                chosen = [getattr(best, name)]
-            else:
-                tried, chosen = list(values.elements), getattr(best, name)
-            if len(tried) > 1 and {min(tried), max(tried)} & set(chosen) - {kind.low, kind.high}:
+            declared = values if isinstance(values, tuple) else values.elements
+            ends = [one for one in declared if one is not None]
+            chosen = value if isinstance(value := getattr(best, name), tuple) else [value]
+            if len(ends) > 1 and {min(ends), max(ends)} & set(chosen) - {kind.low, kind.high}:
                 found.append(name)
         return found
 
@@ -96,19 +90,19 @@ class Ledger:
         that element. Decision parameters, to which AUC is blind, show Acc instead.
         """
         swept = self._method.swept
-        axes = [name for name in self._space.ranges if name not in (PREPROCESS, swept)]
+        axes = [name for name in self.space.ranges if name not in (PREPROCESS, swept)]
         ranked = [(one, one.method.values() | {swept: None}) for one in self.ranked()]
 
         def along(centre: Candidate, name: str) -> list[Tried]:
             return [one for one, at in ranked if at | {name: centre[name]} == centre]
 
         explored = (one for one in ranked if all(len(along(one[1], name)) > 2 for name in axes))
-        best, centre = next(explored, ranked[0]) if self._space.strategy == "axes" else ranked[0]
+        best, centre = next(explored, ranked[0]) if self.space.strategy == "axes" else ranked[0]
         lines = {
             name: [(getattr(one.method, name), one.scores) for one in along(centre, name)]
             for name in axes
         }
-        if swept in self._space.ranges:
+        if swept in self.space.ranges:
             lines[swept] = list(zip(self._evaluator.values, best.line, strict=True))
         return {name: self._profile(name, line) for name, line in lines.items()}
 

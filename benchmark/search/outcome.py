@@ -37,6 +37,11 @@ class FoldOutcome:
     best: Sequence[Best]  # one for each preprocessing, the winner first
     profiles: Mapping[str, Sequence[tuple[Any, float]]] = field(default_factory=dict)
 
+    def best_under(self, changes: Mapping[str, Any]) -> list[Best]:
+        """A change of preprocessing selects the best setting that was found under it."""
+        wanted = changes.get(PREPROCESS)
+        return [one for one in self.best if wanted in (None, one.parameters[PREPROCESS])]
+
     def remarks(self, best: Best) -> list[str]:
         subset = f"searched on {len(self.searched)} of {len(self.training)} training images"
         return [
@@ -54,7 +59,8 @@ class Outcome:
     method: str
     version: int
     objective: str
-    request: Mapping[str, Any]  # strategy, ranges, start, limits and seed
+    request: Mapping[str, Any]  # the user's ranges, changes, limits and seed
+    note: str
     folds: Sequence[FoldOutcome]
     created: str
 
@@ -70,16 +76,12 @@ class Outcome:
     def settings(
         self, method: type[Method], database: Database, changes: Mapping[str, Any]
     ) -> Chosen:
-        """A change of preprocessing selects the best setting that was found under it."""
-        settings, remarks = [], ["tuned on training images"]
+        settings, remarks = [], ["tuned on training images", self.note]
         for fold in filter(None, map(self.serving, database.folds)):
-            wanted = changes.get(PREPROCESS)
-            best = next(
-                (one for one in fold.best if one.parameters[PREPROCESS] == wanted), fold.best[0]
-            )
+            best = fold.best_under(changes)[0]
             remarks += fold.remarks(best)
             settings.append((method(**best.parameters), list(fold.training.values())))
-        origin = ", ".join(dict.fromkeys(remarks))
+        origin = ", ".join(filter(None, dict.fromkeys(remarks)))
         return self.label, [fixed(one, origin, changes, training) for one, training in settings]
 
 
@@ -108,14 +110,19 @@ def stored_outcomes(results: Path) -> list[Outcome]:
     return sorted(found, key=lambda one: one.created, reverse=True)
 
 
-def find_search(method: type[Method], database: Database, options: Options) -> Outcome:
+def find_search(
+    method: type[Method], database: Database, changes: Mapping[str, Any], options: Options
+) -> Outcome:
     """The newest local search that fits, or else the study's."""
-    wanted = database.name, database.location, method.name, options.objective
+    wanted = database.name, database.location, method.name, method.version, options.objective
     for one in [*stored_outcomes(options.results), *read_outcomes(SHIPPED_SEARCHES)]:
-        matches = (one.database, one.location, one.method, one.objective) == wanted
-        if matches and all(map(one.serving, database.folds)):
+        matches = (one.database, one.location, one.method, one.version, one.objective) == wanted
+        if matches and all(
+            fold and fold.best_under(changes) for fold in map(one.serving, database.folds)
+        ):
             return one
+    under = f" under {PREPROCESS}={changes[PREPROCESS]}" if PREPROCESS in changes else ""
     raise BenchmarkError(
-        f"{method.name} has not been tuned for {options.objective} on the {database.split} split "
-        f"of {database.name}. Run `benchmark tune` with this --db, --split and --objective."
+        f"{method.name} has not been tuned for {options.objective}{under} on the {database.split} "
+        f"split of {database.name}. Run `benchmark tune` with the same options."
     )

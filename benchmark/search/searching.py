@@ -1,5 +1,6 @@
 """One method's search on one database: fold by fold, on training images alone."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -54,6 +55,7 @@ class Search:
             objective=self.objective,
             request=vars(self.request)
             | {"ranges": self.ranges, "changes": self.changes, "seed": context.options.seed},
+            note=searched[0][1].space.note,
             folds=[fold for fold, _ in searched],
             created=provenance()["created"],
         )
@@ -145,7 +147,8 @@ def _values(space: SearchSpace, name: str) -> Sequence[Any]:
 
 
 def _evenly_spread(entries: Sequence[Entry], most: int | None) -> list[Entry]:
-    ordered = sorted(entries, key=lambda entry: entry.id)
+    """Ids that differ in their digits alone form a group, and each group gets its share."""
+    ordered = sorted(entries, key=lambda entry: (re.sub(r"\d", "", entry.id), entry.id))
     positions = np.linspace(0, len(ordered) - 1, min(most or len(ordered), len(ordered)))
     return [ordered[round(position)] for position in positions]
 

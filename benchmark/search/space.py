@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmark.errors import BenchmarkError
+from benchmark.errors import BenchmarkError, require_count
 from benchmark.search.strategies import options
 from benchmark.settings import nearest_width, published
 from databases.catalog import BUILTIN
@@ -31,9 +31,8 @@ class Request:
     random_start: bool = False
 
     def __post_init__(self) -> None:
-        for name, limit in (("--max-images", self.max_images), ("--max-rounds", self.max_rounds)):
-            if limit is not None and limit < 1:
-                raise BenchmarkError(f"{name} {limit} is not valid: give 1 or more.")
+        require_count("--max-images", self.max_images, 1)
+        require_count("--max-rounds", self.max_rounds, 1)
 
 
 def space_for(
@@ -63,9 +62,23 @@ def space_for(
     order = sorted(ranges.keys() - changes, key=lambda name: (parameters[name].step, name))
     start = published(method, None, {}).anchors[number][1]
     start = replace(start if ratio == 1 else start.scaled(ratio), **{**space.start, **changes})
-    space = replace(space, ranges={name: ranges[name] for name in order}, start=start.values())
+    inside = {name: _nearest(ranges[name], getattr(start, name)) for name in own_ranges}
+    space = replace(
+        space,
+        ranges={name: ranges[name] for name in order},
+        start=start.values() | inside,
+        note=space.note if database in names else "",
+    )
     _refuse_huge_grid(space)
     return space
+
+
+def _nearest(values: Range, start: Any) -> Any:
+    """A search starts inside a user's range, since its start may turn out the best."""
+    if not isinstance(values, tuple) or start in values:
+        return start
+    numbers = all(isinstance(one, int | float) for one in (start, *values))
+    return min(values, key=lambda one: abs(one - start)) if numbers else values[0]
 
 
 def _scaled(values: Range, parameter: Parameter, ratio: float) -> Range:

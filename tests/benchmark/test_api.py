@@ -33,6 +33,8 @@ def test_bad_arguments_are_value_errors(eye):
     for arguments, message in [
         ((eye.image * 1.0, "azzopardi"), r"\[0, 1\]"),
         ((eye.image.astype(int), "azzopardi"), "uint8"),
+        ((eye.image, ["nguyen"]), "is not a method"),
+        ((eye.image, "nguyen", ~eye.fov), "looks inverted"),
         (("eye.png", "azzopardi"), "array"),
         ((eye.image, "azopardi"), "Did you mean azzopardi"),
         ((eye.image, "azzopardi", eye.fov[1:]), "fov has the shape"),
@@ -46,6 +48,12 @@ def test_other_pictures_get_the_nearest_preset_scaled_by_what_remains():
     larger_than_chase = published(Azzopardi, None, {}).for_width(round(917 * 1.5))
     assert (larger_than_chase.bar_sigma, larger_than_chase.bar_radius) == (7.2, 27)
     assert larger_than_chase.threshold == 38 / 255
+
+
+def test_a_threshold_given_to_evaluate_cuts_a_results_score(eye):
+    usual, strict = (benchmark.segment(eye.image, "nguyen", eye.fov, threshold=t) for t in (0.5, 2))
+    expected = benchmark.evaluate(strict, eye.reference)
+    assert benchmark.evaluate(usual, eye.reference, threshold=2) == expected
 
 
 def test_help_imports_nothing_heavy():

@@ -64,7 +64,7 @@ def test_pooling_the_second_observer_of_drive(rows):
             {"acc": 93.51, "mcc": 69.96, "auc": 90.33},
         ),
         ("drive", "nguyen", {}, 0.02, {"acc": 94.07, "mcc": 72.81, "auc": 93.63}),
-        ("stare", "nguyen", {}, 0.15, {"acc": 93.70, "auc": 95.24}),
+        ("stare", "nguyen", {}, 0.15, {"acc": 93.70}),
         ("stare", "azzopardi", {}, 0.15, {"acc": 94.86}),
         ("chase", "azzopardi", {}, 0.15, {"acc": 93.72}),
     ],

@@ -129,3 +129,11 @@ def test_a_damaged_cache_is_named(folder_db, cli):
         assert cache.execute("SELECT count(*) FROM results").fetchone() == (8,)
     Path("results/runs/cache.sqlite").write_text("not a database" * 100)
     assert "cache.sqlite is damaged" in cli(*run, fails=True).err
+
+
+def test_a_blank_image_stays_in_the_mean_and_is_named(folder_db):
+    path = folder_db / "images" / "10.png"
+    Image.new("RGB", Image.open(path).size, "white").save(path)
+    row = benchmark.run(folder_db, "nguyen").iloc[0]
+    assert row["images"] == 4
+    assert row["note"].endswith("stay in the mean: 10")

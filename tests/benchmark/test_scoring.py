@@ -69,6 +69,10 @@ def test_bad_predictions_are_refused():
         ((score * np.nan, reference, fov), "NaN"),
         ((score[1:], reference, fov), r"\(90, 110\).*\(89, 110\)"),
         ((score, reference), "give fov"),
+        ((score * 255, reference, fov), "give a threshold"),
+        (((score * 255).astype(np.uint16), reference, fov), "give a threshold"),
+        ((score, reference, fov, np.nan), "threshold=nan"),
+        ((score, ~reference, fov), "looks inverted"),
         ((score, score, fov), "reference is not binary"),
         ((score, reference, fov & False), "empty"),
     ]:

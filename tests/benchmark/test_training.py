@@ -117,3 +117,21 @@ def test_training_without_vessels_or_images_says_so(method, folder_db):
 
 def test_train_refuses_a_method_that_learns_nothing(cli):
     assert "soares, sofka" in cli("train", "--db", "phantom", "--method", "nguyen", fails=True).err
+
+
+def test_a_model_file_keeps_its_threshold_and_the_images_that_tuned_it(folder_db, eye):
+    tuned_on = array_digest(eye.image)
+    setting = {
+        "format": 1,
+        "method": "sofka",
+        "parameters": {"threshold": 99},
+        "training": [tuned_on],
+    }
+    Path("setting.json").write_text(json.dumps(setting))
+    benchmark.train(folder_db, "sofka", params="setting.json", all_images=True, out="m.npz")
+    assert tuned_on in read_model(Path("m.npz")).training
+    assert not benchmark.segment(eye.image, "sofka", eye.fov, model="m.npz").mask.any()
+    for fault in [{"training": tuned_on}, {"trainig": [tuned_on]}, {"format": "1"}]:
+        Path("setting.json").write_text(json.dumps(setting | fault))
+        with pytest.raises(ValueError, match=r"setting\.json"):
+            benchmark.run(folder_db, "sofka", params="setting.json")

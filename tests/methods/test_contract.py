@@ -49,6 +49,7 @@ def test_is_deterministic_and_leaves_its_input_alone(method, eye):
 def test_a_constant_picture_has_no_vessels(method, level):
     result = benchmark.segment(np.full((90, 70, 3), level, np.uint8), method)
     assert_well_formed(result, (90, 70))
+    assert result.blank
     assert not result.mask.any()
 
 

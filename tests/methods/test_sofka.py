@@ -68,3 +68,8 @@ def test_options_still_find_the_vessels_at_full_size(change):
     )
     assert (changed.mask != default.mask).any()
     assert benchmark.evaluate(changed, eye.reference).mcc > 60
+
+
+def test_shrinking_never_takes_a_scale_below_a_pixels_reach(eye):
+    result = benchmark.segment(eye.image, "sofka", eye.fov, scales=0.5, zoom=4, max_side=48)
+    assert np.isfinite(result.score).all()

@@ -1,0 +1,77 @@
+import io
+import json
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from PIL import Image
+
+import benchmark
+from benchmark import measuring
+from benchmark.records import read_records
+from benchmark.reporting.rows import row
+from benchmark.reporting.views import STUDY_FILES
+from benchmark.search import evaluation
+from benchmark.search.outcome import SHIPPED_SEARCHES, read_outcomes
+from benchmark.shipped.collect_settings import collect
+from databases.catalog import BUILTIN
+from methods.registry import METHODS
+
+STUDY = Path(__file__).parents[2] / "results" / "study"
+
+
+def test_a_study_writes_everything_and_a_repeat_computes_nothing(folder_db, cli, monkeypatch):
+    command = ("study", "--db", folder_db, "--method", "bankhead", "--method", "nguyen")
+    assert "tuned for AUC" in cli(*command).out
+    out = Path("results/study")
+    tables = {name: (out / name).read_bytes() for name in STUDY_FILES}
+    assert len(read_records(out)) == 2 * 6 + 1
+    for name in ("roc", "sensitivity-bankhead", "sensitivity-nguyen"):
+        assert Image.open(out / f"{name}.png").width >= 700
+    curve = json.loads(next(out.rglob("cleaned-roc.json")).read_text())
+    assert curve["sn"] == sorted(curve["sn"])
+    assert curve["sn"][-1] > 80
+    monkeypatch.delattr(evaluation.ImageJob, "__init__")
+    monkeypatch.delattr(measuring, "segment")
+    cli(*command)
+    assert {name: (out / name).read_bytes() for name in STUDY_FILES} == tables
+    assert "another --seed" in cli(*command, "--seed", 1, fails=True).err
+    sheet = pd.read_csv(
+        io.StringIO(cli("table", "--results", out, "--show", "parameters", "--format", "csv").out)
+    )
+    assert (len(sheet), sheet["window"].count(), sheet["levels"].count()) == (12, 6, 6)
+
+
+def test_a_study_names_the_databases_that_are_not_there(real, cli):
+    assert "holds no database" in cli("study", fails=True).err
+    printed = cli("study", "--data", real("STARE"), "--method", "nguyen")
+    assert "left out: drive, chase, hrf, aria" in printed.err
+    assert "stare: 20 images" in printed.out
+
+
+@pytest.mark.parametrize("name", STUDY_FILES)
+def test_the_committed_tables_are_rebuilt_byte_for_byte(name, cli):
+    view, form = STUDY_FILES[name]
+    printed = cli("table", "--results", STUDY, "--show", view, "--format", form)
+    assert printed.out.encode() == (STUDY / name).read_bytes()
+
+
+def test_the_committed_study_is_whole_current_and_small():
+    records = [one for one in read_records(STUDY) if one.contender.method in METHODS]
+    assert len(records) == len(BUILTIN) * len(METHODS) * 6
+    assert all(one.contender.version == METHODS[one.contender.method].version for one in records)
+    assert sum(path.stat().st_size for path in STUDY.rglob("*") if path.is_file()) < 10e6
+
+
+def test_the_shipped_settings_are_the_studys():
+    assert read_outcomes(SHIPPED_SEARCHES) == collect(STUDY)
+
+
+@pytest.mark.parametrize("method", ["azzopardi", "bankhead", "nguyen", "sofka"])
+def test_shipped_settings_give_the_studys_scores(method, real):
+    fresh = benchmark.run("stare", method, params="tuned", data=real("STARE").parent).iloc[0]
+    keys = ("database", "method", "params")
+    (stored,) = (
+        one for one in map(row, read_records(STUDY)) if all(one[k] == fresh[k] for k in keys)
+    )
+    assert fresh["mcc"] == pytest.approx(stored["mcc"], abs=0.02)
