@@ -1,5 +1,6 @@
 """What the steps of one command share: its options, its cache and its workers."""
 
+import time
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple, TypeVar
@@ -33,11 +34,16 @@ class Context:
     def __init__(self, options: Options, cache: Cache) -> None:
         self.options = options
         self.cache = cache
+        self._started = time.monotonic()
         self.draws: dict[Hashable, list[tuple[Floats, Mask]]] = {}  # shared by the objectives
         self._fingerprints: dict[Entry, Fingerprint] = {}
 
+    def is_overdue(self) -> bool:
+        limit = self.options.max_minutes
+        return limit is not None and time.monotonic() > self._started + 60 * limit
+
     def say(self, message: str) -> None:
-        if not self.options.quiet:
+        if message and not self.options.quiet:
             say(message)
 
     def map(

@@ -9,6 +9,10 @@ class BenchmarkError(ValueError):
     """Its message is one line that names the thing, the cause and the way out."""
 
 
+class OutOfTimeError(Exception):
+    """--max-minutes has passed, and all work so far is kept. The message says where it stopped."""
+
+
 def require_count(option: str, value: object, least: int) -> None:
     """None stands for an option that is left out."""
     if value is not None and not (isinstance(value, Integral) and int(value) >= least):

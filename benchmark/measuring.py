@@ -11,7 +11,8 @@ import numpy as np
 from benchmark.context import fingerprint
 from benchmark.digests import array_digest, value_digest
 from benchmark.models import TrainedModel
-from benchmark.pictures import save_pictures
+from benchmark.options import LANDMARKS
+from benchmark.pictures import save_landmarks, save_pictures
 from benchmark.scoring.counts import count
 from benchmark.scoring.ranking import Ranking
 from benchmark.settings import Setting
@@ -19,6 +20,7 @@ from databases.sample import Entry, Sample
 from methods.arrays import Mask
 from methods.contract import Method
 from methods.pipeline import segment
+from methods.supervised import HasLandmarks
 
 
 @dataclass(frozen=True)
@@ -79,6 +81,9 @@ def _try_method(
     result = segment(method, sample.image, sample.fov, trial.model.arrays if trial.model else {})
     seconds = time.perf_counter() - started
     save_pictures(result, sample, trial.pictures, save)
+    if LANDMARKS in save and isinstance(method, HasLandmarks) and trial.model:
+        points = method.landmarks(method.prepare(sample.image, sample.fov), trial.model.arrays)
+        save_landmarks(points, sample, trial.pictures)
     ranking = Ranking(result.score, sample.reference, region)
     return {
         "parameters": method.values(),

@@ -19,6 +19,7 @@ from methods.supervised import Learner, Supervised
 
 FORMAT = 1
 SHIPPED = Path(__file__).with_name("shipped")
+_REMEDY = "Delete it, and train again."
 
 
 @dataclass(frozen=True)
@@ -39,28 +40,60 @@ class TrainedModel:
 
 def write_model(model: TrainedModel, path: Path) -> None:
     names = [name for name in TrainedModel.__dataclass_fields__ if name != "arrays"]
-    about = {"format": FORMAT, "digest": model.digest} | {
-        name: getattr(model, name) for name in names
-    }
-    content = io.BytesIO()
-    arrays: dict[str, Any] = {"about": np.array(json.dumps(about)), **model.arrays}
-    np.savez_compressed(content, **arrays)
-    write_file(path, content.getvalue())
+    about = {"digest": model.digest} | {name: getattr(model, name) for name in names}
+    write_arrays(model.arrays, about, path)
 
 
 def read_model(path: Path) -> TrainedModel:
-    with reading(path, "model", "Delete it, and make one with `benchmark train`."):
-        if not zipfile.is_zipfile(io.BytesIO(path.read_bytes())):
-            raise ValueError("it is no .npz archive")
-        with np.load(path) as stored:
-            arrays = dict(stored)
-        about = json.loads(str(arrays.pop("about")))
-        require_format(path, about.pop("format"), FORMAT)
+    arrays, about = read_arrays(path, "model")
+    with reading(path, "model", _REMEDY):
         digest = about.pop("digest")
         model = TrainedModel(arrays, **about | {"training": digest_list(about["training"])})
         if model.digest != digest:
             raise ValueError("its arrays are not those that were trained")
         return model
+
+
+def write_arrays(arrays: Model, about: Mapping[str, Any], path: Path) -> None:
+    """As safetensors or .npz, by the suffix."""
+    text = json.dumps({"format": FORMAT, **about})
+    if path.suffix == ".safetensors":
+        from safetensors.numpy import save
+
+        write_file(path, save(dict(arrays), {"about": text}))
+    else:
+        content = io.BytesIO()
+        entries: dict[str, Any] = {"about": np.array(text), **arrays}
+        np.savez_compressed(content, **entries)
+        write_file(path, content.getvalue())
+
+
+def read_arrays(path: Path, kind: str) -> tuple[Model, dict[str, Any]]:
+    with reading(path, kind, _REMEDY), path.open("rb") as file:
+        if path.suffix == ".safetensors":
+            arrays, text = _read_safetensors(path)
+        elif zipfile.is_zipfile(file):
+            with np.load(path) as stored:
+                arrays = dict(stored)
+            text = str(arrays.pop("about"))
+        else:
+            raise ValueError("it is no .npz archive")
+        about = json.loads(text)
+        require_format(path, about.pop("format"), FORMAT)
+        return arrays, about
+
+
+def _read_safetensors(path: Path) -> tuple[dict[str, Any], str]:
+    try:
+        from safetensors import SafetensorError, safe_open
+    except ImportError:
+        raise BenchmarkError(f"Reading {path} needs vesselbench's extra `nets`.") from None
+    try:
+        with safe_open(path, "numpy") as stored:
+            names = stored.keys()
+            return {name: stored.get_tensor(name) for name in names}, stored.metadata()["about"]
+    except SafetensorError as error:
+        raise ValueError(error) from error
 
 
 def shipped_model(setting: Supervised) -> TrainedModel:

@@ -11,6 +11,7 @@ REGIONS = ("fov", "frame")
 AVERAGES = ("images", "pooled")
 OBJECTIVES = ("acc", "auc", "mcc")
 PICTURES = ("masks", "scores", "overlays")
+LANDMARKS = "landmarks"  # a picture too, for the methods that have them
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,6 +25,7 @@ class Options:
     seed: int = 0
     jobs: int | None = None
     scheduler: str | None = None
+    max_minutes: float | None = None
     data: Path | None = None
     results: Path = DEFAULT_RESULTS
     save: tuple[str, ...] = ()
@@ -35,13 +37,17 @@ class Options:
         require_known("region", self.region, REGIONS)
         require_known("kind of average", self.average, AVERAGES)
         for kind in self.save:
-            require_known("kind of picture to save", kind, PICTURES)
+            require_known("kind of picture to save", kind, (*PICTURES, LANDMARKS))
         if self.out is not None and not self.save:
             raise BenchmarkError(
                 "--out names a folder for pictures: add --save masks, for example."
             )
         require_count("--jobs", self.jobs, 1)
         require_count("--seed", self.seed, 0)
+        if self.max_minutes is not None and not self.max_minutes > 0:
+            raise BenchmarkError(
+                f"--max-minutes {self.max_minutes} is not valid: give more than 0."
+            )
 
 
 def expand(names: Iterable[str], everything: Iterable[str]) -> tuple[str, ...]:

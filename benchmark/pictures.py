@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchmark.files import write_file
-from benchmark.reporting.overlay import error_overlay
+from benchmark.reporting.overlay import error_overlay, landmark_overlay
 from databases.sample import Sample
+from methods.arrays import Floats
 from methods.pipeline import Segmentation
 
 
@@ -28,6 +29,11 @@ def save_pictures(
     if "overlays" in kinds:
         overlay = error_overlay(sample.image, result.mask, sample.reference, sample.fov)
         _write_png(folder / "overlays" / f"{name}.png", overlay[..., ::-1])
+
+
+def save_landmarks(points: Floats, sample: Sample, folder: Path) -> None:
+    path = folder / "landmarks" / f"{_relative_path(sample.id)}.png"
+    _write_png(path, landmark_overlay(sample.image, points)[..., ::-1])
 
 
 def _relative_path(image_id: str) -> str:

@@ -49,9 +49,11 @@ def make_plan(
         label += ", shipped model" if options.model == "shipped" else f", model {model.digest[:8]}"
         notes.append(f"trained on {model.trained_on}")
     elif issubclass(method, Supervised):
+        _require_extra(method, training=True)
         require_training_images(database, f"train {method.name}")
         seed = options.seed
         notes.append("trained on the training images" + " of each fold" * (len(settings) > 1))
+    notes.append(_typical(settings[0]).remark() if options.model != "shipped" else "")
     note = "; ".join(filter(None, [*dict.fromkeys(one.origin for one in settings), *notes]))
     contender = Contender(method.name, method.version, label, changes, note, seed, method.caveat)
     return Plan(contender, tuple(settings), model)
@@ -72,6 +74,7 @@ def choose_settings(
 def with_model(setting: Setting, source: str) -> tuple[Setting, TrainedModel]:
     """Pair a setting with `shipped`, or a model file whose parameters replace published ones."""
     method = setting.method
+    _require_extra(method, training=False)
     for name in setting.changes if setting.is_published else ():
         if method.parameters()[name].step == Step.FIT:
             raise BenchmarkError(
@@ -79,6 +82,8 @@ def with_model(setting: Setting, source: str) -> tuple[Setting, TrainedModel]:
                 "out, or train a model with `benchmark train`."
             )
     if source == "shipped":
+        if setting.is_published:  # without what a database's own preset asks of training
+            setting = published(method, None, setting.changes)
         return setting, shipped_model(_supervised(setting))
     model = read_model(Path(source))
     if model.method != method.name:
@@ -93,8 +98,20 @@ def with_model(setting: Setting, source: str) -> tuple[Setting, TrainedModel]:
     return setting, model
 
 
+def _require_extra(method: type[Method], training: bool) -> None:
+    if issubclass(method, Supervised) and (extra := method.lacks(training)):
+        raise BenchmarkError(
+            f"{'Training' if training else 'Running'} {method.name} needs PyTorch: install "
+            f'vesselbench with its extra `{extra}`, as in pip install ".[{extra}]".'
+        )
+
+
+def _typical(setting: Setting) -> Method:
+    return setting.for_width(setting.anchors[0][0])
+
+
 def _supervised(setting: Setting) -> Supervised:
-    method = setting.for_width(setting.anchors[0][0])
+    method = _typical(setting)
     assert isinstance(method, Supervised)
     return method
 

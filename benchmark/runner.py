@@ -12,7 +12,7 @@ from benchmark.digests import value_digest
 from benchmark.errors import BenchmarkError
 from benchmark.files import folder_name
 from benchmark.measuring import Job, Measured, Trial, measure
-from benchmark.options import Options
+from benchmark.options import LANDMARKS, Options
 from benchmark.planning import Plan, fold_models, make_plan, refuse_overlap
 from benchmark.provenance import provenance
 from benchmark.records import (
@@ -24,10 +24,10 @@ from benchmark.records import (
     write_record,
 )
 from benchmark.scoring.counts import Counts
-from benchmark.settings import choose_methods
+from benchmark.settings import choose_methods, left_out_of_all
 from benchmark.sources import open_databases
 from databases.sample import Database
-from methods.supervised import Supervised
+from methods.supervised import HasLandmarks, Supervised
 
 
 def run(
@@ -40,11 +40,14 @@ def run(
     methods = choose_methods(method_names, given)
     if options.model and not any(issubclass(method, Supervised) for method in methods):
         raise BenchmarkError("--model is for supervised methods, and this run has none.")
+    if LANDMARKS in options.save and not all(issubclass(one, HasLandmarks) for one in methods):
+        raise BenchmarkError("--save landmarks is for methods that find landmarks.")
     work = [
         (database, [make_plan(one, database, changes, options) for one, changes in methods.items()])
         for database in open_databases(database_names, options)
     ]
     with open_context(options) as context:
+        context.say(left_out_of_all(method_names, "benchmark run --db DB --method NAME"))
         for database, plans in work:
             for plan in plans:
                 refuse_overlap(plan, database, context)

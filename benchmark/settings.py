@@ -13,7 +13,7 @@ from benchmark.options import expand
 from databases.catalog import BUILTIN
 from methods.arrays import Mask
 from methods.contract import Method
-from methods.registry import METHODS
+from methods.registry import LONG_TRAINING, METHODS, QUICK
 
 # The FOVs of one camera differ this much in width; its preset serves them all unchanged.
 _SAME_CAMERA = 1.05
@@ -85,13 +85,21 @@ def _anchor(method: type[Method], database: str) -> Anchor:
 
 
 def choose_methods(
-    names: Sequence[str], given: Mapping[str, object], everything: Iterable[str] = METHODS
+    names: Sequence[str], given: Mapping[str, object], everything: Iterable[str] = QUICK
 ) -> dict[type[Method], dict[str, Any]]:
     """The named methods, each with its share of the given parameters."""
     methods = [find_method(name) for name in expand(names, everything)]
     if not methods:
         raise BenchmarkError(f"No method is named. Choose from: {', '.join(everything)}.")
     return {method: changes_for(method, given, methods) for method in methods}
+
+
+def left_out_of_all(names: Sequence[str], command: str) -> str:
+    """What to tell a user whose `all` leaves out the methods that train for long."""
+    skipped = [name for name in LONG_TRAINING if name not in names]
+    if "all" not in names or not skipped:
+        return ""
+    return f"Skipped, as they train for hours without a GPU: {', '.join(skipped)}. Use `{command}`."
 
 
 def find_method(name: str) -> type[Method]:

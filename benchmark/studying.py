@@ -11,7 +11,7 @@ from benchmark import runner
 from benchmark.context import Context, open_context
 from benchmark.errors import BenchmarkError
 from benchmark.files import folder_name, json_bytes, reading, write_file
-from benchmark.options import OBJECTIVES, Options
+from benchmark.options import OBJECTIVES, Options, expand
 from benchmark.planning import Plan, make_plan, require_training_images
 from benchmark.records import Record, read_records, write_record
 from benchmark.reporting.views import STUDY_FILES, render_view
@@ -19,13 +19,13 @@ from benchmark.search.evaluation import Evaluator
 from benchmark.search.outcome import Outcome, stored_outcomes, write_outcomes
 from benchmark.search.searching import Search
 from benchmark.search.space import PREPROCESS, Request
-from benchmark.settings import choose_methods
-from benchmark.sources import open_databases
+from benchmark.settings import choose_methods, left_out_of_all
 from benchmark.tuner import refuse_duplicates, tuned_plan
-from databases.catalog import BUILTIN, default_data_dir, is_present
+from databases.catalog import BUILTIN, default_data_dir, is_present, open_database
 from databases.sample import Database
 from methods.contract import Method
 from methods.preprocessing import THESIS_PREPROCESSING
+from methods.registry import LONG_TRAINING
 
 MAIN_OBJECTIVE = "acc"  # preprocessings are compared, and curves drawn, under this one
 LARGE_FOV = 2000  # px; wider databases are searched under these limits
@@ -37,30 +37,45 @@ def study(
 ) -> None:
     """Work is kept in `options.results`; `out` gets records, summaries, tables and plots."""
     methods = list(choose_methods(method_names, {}))
-    data = options.data or default_data_dir()
-    absent = [name for name in BUILTIN if "all" in database_names and not is_present(name, data)]
-    names = [one for name in database_names for one in (BUILTIN if name == "all" else [name])]
-    if not (names := [name for name in names if name not in absent]):
-        raise BenchmarkError(f"{data} holds no database. Get one with `benchmark data get stare`.")
-    databases = open_databases(names, options)
+    if networks := [one.name for one in methods if one.name in LONG_TRAINING]:
+        raise BenchmarkError(f"{networks[0]} belongs to `benchmark study --networks`.")
+    databases, left_out = present_databases(
+        expand(database_names, BUILTIN), database_names, options
+    )
     for database in databases:
         require_training_images(database, "tune")
     _refuse_mixing(databases, options.seed, out)
     out.mkdir(parents=True, exist_ok=True)
-    left_out = f"Not in {data}, so left out: {', '.join(absent)}. See `benchmark data get --help`."
+    left_out = "\n".join(
+        filter(None, [left_out, left_out_of_all(method_names, "benchmark study --networks")])
+    )
     with open_context(options) as context:
-        if absent:
-            context.say(left_out)
+        context.say(left_out)
         for database in databases:
             started = time.monotonic()
             refuse_duplicates(database, methods[0], context)
             for number, method in enumerate(methods, 1):
                 context.say(f"{database.name}: {method.name}, method {number} of {len(methods)}.")
                 _study_method(method, database, context, out)
-            _write_reports(out)
+            write_tables(out)
+            _write_plots(out)
             context.say(f"Finished {database.name} in {time.monotonic() - started:.0f} s.")
-        if absent:
-            context.say(left_out)  # again, since the first has long scrolled away
+        context.say(left_out)  # again, since the first has long scrolled away
+
+
+def present_databases(
+    names: Sequence[str], named: Sequence[str], options: Options, splits: Mapping[str, str] = {}
+) -> tuple[list[Database], str]:
+    """Of `names`, those that are here or were asked for by name; and a line about the others."""
+    data = options.data or default_data_dir()
+    absent = [name for name in names if name not in named and not is_present(name, data)]
+    if len(absent) == len(names):
+        raise BenchmarkError(f"{data} holds no database. Get one with `benchmark data get stare`.")
+    databases = [
+        open_database(name, data, splits.get(name)) for name in names if name not in absent
+    ]
+    left_out = f"Not in {data}, so left out: {', '.join(absent)}. See `benchmark data get --help`."
+    return databases, left_out if absent else ""
 
 
 def _refuse_mixing(databases: Sequence[Database], seed: int, out: Path) -> None:
@@ -115,13 +130,17 @@ def _cleaned_roc(
     return points
 
 
-def _write_reports(out: Path) -> None:
+def write_tables(out: Path) -> None:
+    _drop_superseded(read_records(out / "records"), out / "records")
+    for name, (view, form) in STUDY_FILES.items():
+        if text := render_view(view, out, form):
+            write_file(out / name, text.encode())
+
+
+def _write_plots(out: Path) -> None:
     from benchmark.reporting import plots
 
     records = read_records(out / "records")
-    _drop_superseded(records, out / "records")
-    for name, (view, form) in STUDY_FILES.items():
-        write_file(out / name, render_view(view, out, form).encode())
     outcomes = [one for one in stored_outcomes(out) if one.objective == MAIN_OBJECTIVE]
     write_file(out / "roc.png", plots.roc_plot(records, _cleaned_curves(outcomes, out)))
     for method in sorted({one.method for one in outcomes}):

@@ -9,10 +9,10 @@ from benchmark.errors import BenchmarkError
 from benchmark.models import write_model
 from benchmark.options import Options
 from benchmark.planning import make_plan, refuse_overlap, trainings
-from benchmark.settings import choose_methods
+from benchmark.settings import choose_methods, left_out_of_all
 from benchmark.sources import open_databases
 from benchmark.training import Training
-from methods.registry import METHODS
+from methods.registry import METHODS, QUICK
 from methods.supervised import Supervised
 
 
@@ -26,7 +26,7 @@ def train(
 ) -> list[Path]:
     """The models' files: one per database, method and fold, or per database and method."""
     learners = [name for name, method in METHODS.items() if issubclass(method, Supervised)]
-    methods = choose_methods(method_names, given, learners)
+    methods = choose_methods(method_names, given, [name for name in QUICK if name in learners])
     for method in methods:
         if method.name not in learners:
             raise BenchmarkError(
@@ -44,10 +44,12 @@ def train(
             f"--out takes one model, but this makes {count}. Give one method and one database, "
             "and add --all-images if it has folds."
         )
-    if out and (out.suffix != ".npz" or out.is_dir()):
-        raise BenchmarkError(f"--out {out} is no name for a model: give a file that ends in .npz.")
+    suffix = next(one.model_suffix for one in methods if issubclass(one, Supervised))
+    if out and (out.suffix != suffix or out.is_dir()):
+        raise BenchmarkError(f"--out {out} is no name for this model: end it in {suffix}.")
     paths = []
     with open_context(options) as context:
+        context.say(left_out_of_all(method_names, "benchmark train --db DB --method NAME"))
         for plan, database in plans:
             if all_images:
                 entries = {e.id: e for fold in database.folds for e in (*fold.train, *fold.test)}

@@ -12,6 +12,7 @@ import numpy as np
 from benchmark.context import Context, fingerprint
 from benchmark.digests import value_digest
 from benchmark.errors import BenchmarkError
+from benchmark.journal import FileJournal
 from benchmark.models import TrainedModel, read_model, write_model
 from benchmark.settings import Setting
 from databases.sample import Entry
@@ -42,15 +43,21 @@ class Training:
             raise TrainingError("every training image is blank")
         return found
 
+    def journal(self) -> FileJournal:
+        return FileJournal(
+            self.path(), f"{self.setting.method.name} on {self.source}", self.context
+        )
+
     def path(self) -> Path:
         """Named for all that the model depends on."""
         method, options = self.setting.method, self.context.options
+        assert issubclass(method, Supervised)
         images = [
             (one.data, self.setting.for_width(one.fov_width).values(Step.FIT))
             for one in self.context.fingerprints(self.entries)
         ]
         key = value_digest(method.name, method.version, options.seed, images, self._also_tuned_on())
-        return options.results / "models" / f"{method.name}-{key[:16]}.npz"
+        return options.results / "models" / f"{method.name}-{key[:16]}{method.model_suffix}"
 
     def _also_tuned_on(self) -> list[str]:
         """A model carries its setting, and so must refuse the images that tuned it as well."""
@@ -60,6 +67,7 @@ class Training:
     def model(self) -> TrainedModel:
         if not self.path().exists():
             write_model(self._fit(), self.path())
+            self.journal().checkpoint_file.unlink(missing_ok=True)
         return read_model(self.path())
 
     @contextmanager
@@ -69,7 +77,7 @@ class Training:
         except TrainingError as error:
             raise BenchmarkError(
                 f"Cannot train {self.setting.method.name} on {self.source}: {error}. "
-                "Check the labels."
+                "Check the labels and the setting."
             ) from error
 
     def _fit(self) -> TrainedModel:

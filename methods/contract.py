@@ -11,10 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from methods.arrays import Floats, Grey, Image, Mask, Plane, Score
-from methods.parameters import Choice, Parameter, Step
+from methods.parameters import Choice, Parameter, ParameterError, Step
 from methods.preprocessing import THESIS_PREPROCESSING, interior, is_flat
 from methods.search_space import SearchSpace
 
+DATABASES = ("drive", "stare", "chase", "hrf", "aria")
 PREPROCESSINGS = ("authors", *THESIS_PREPROCESSING)
 
 Sweep = tuple[NDArray[Any], Sequence[float]]
@@ -34,7 +35,7 @@ class Preset:
 def grown_presets(origin: str, **covered: Preset) -> dict[str, Preset]:
     """Presets for all databases. Those not `covered` get the defaults, grown where pictures are
     larger by the factor that the thesis's starting points for B-COSFIRE show."""
-    ratios = {"drive": 1, "stare": 1, "chase": 2, "hrf": 3, "aria": 1}
+    ratios = dict.fromkeys(DATABASES, 1) | {"chase": 2, "hrf": 3}
     return {
         name: covered.get(name)
         or Preset(origin + (f", with lengths x {ratio}" if ratio > 1 else ""), ratio=ratio)
@@ -69,10 +70,14 @@ class Method(ABC):
     @abstractmethod
     def decide(self, score: Score, plane: Plane, model: Model) -> Mask: ...
 
+    def remark(self) -> str:
+        """What a table has to say about this very setting."""
+        return ""
+
     @classmethod
-    @abstractmethod
     def search_space(cls, database: str, fov_width: int) -> SearchSpace:
         """For a built-in database, whose FOV is that wide."""
+        raise ParameterError(f"{cls.name} has no parameter search. Try values with `run --set`.")
 
     def sweep(self, score: Score, plane: Plane, values: Sequence[Any]) -> Sweep | None:
         """A map, and for each value of `swept` the cut above which `decide` would mark it.

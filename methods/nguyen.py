@@ -40,7 +40,7 @@ class Nguyen(ClassicalMethod):
             "W", "side of the window and longest line, px", Whole(3, 301), growth=Growth.LENGTH
         ),
     ] = 15
-    step: Annotated[int, Parameter("ω", "step between line lengths", Whole(2, 300, even=True))] = 2
+    step: Annotated[int, Parameter("ω", "step between line lengths", Whole(2, 300, multiple=2))] = 2
     threshold: Annotated[
         float, Parameter("τ", "in standard deviations", Real(-10, 10), Step.DECIDE)
     ] = 0.56

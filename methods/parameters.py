@@ -41,7 +41,7 @@ class Real:
 class Whole:
     low: int
     high: int
-    even: bool = False
+    multiple: int = 1
 
     def parse(self, given: Any) -> int:
         value = Real(self.low, self.high).parse(given)
@@ -50,11 +50,13 @@ class Whole:
         return int(value)
 
     def nearest(self, value: float) -> int:
-        step = 2 if self.even else 1
+        step = self.multiple
         return min(max(step * math.floor(value / step + 0.5), self.low), self.high)
 
     def __str__(self) -> str:
-        return f"{'an even' if self.even else 'a whole'} number from {self.low} to {self.high}"
+        kinds = {1: "a whole number", 2: "an even number"}
+        kind = kinds.get(self.multiple, f"a multiple of {self.multiple}")
+        return f"{kind} from {self.low} to {self.high}"
 
 
 @dataclass(frozen=True)
@@ -79,10 +81,7 @@ class SetOf:
     most: int
 
     def parse(self, given: Any) -> tuple[float, ...]:
-        if isinstance(given, str):
-            given = given.strip("()[]{}").replace(",", " ").split()
-        items = given if isinstance(given, Iterable) else [given]
-        values = sorted(self.element.parse(item) for item in items)
+        values = sorted(self.element.parse(item) for item in _items(given))
         if not 1 <= len(set(values)) == len(values) <= self.most:
             raise ValueError
         return tuple(values)
@@ -92,6 +91,45 @@ class SetOf:
 
     def __str__(self) -> str:
         return f"up to {self.most} distinct values, each {self.element}"
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """So many numbers in their order, typed as `0.2,0.3`."""
+
+    element: Real
+    count: int
+
+    def parse(self, given: Any) -> tuple[float, ...]:
+        values = tuple(self.element.parse(item) for item in _items(given))
+        if len(values) != self.count:
+            raise ValueError
+        return values
+
+    def nearest(self, value: Iterable[float]) -> tuple[float, ...]:
+        return tuple(map(self.element.nearest, value))
+
+    def __str__(self) -> str:
+        return f"{self.count} values, each {self.element}"
+
+
+def _items(given: Any) -> Iterable[Any]:
+    if isinstance(given, str):
+        return given.strip("()[]{}").replace(",", " ").split()
+    return given if isinstance(given, Iterable) else [given]
+
+
+@dataclass(frozen=True)
+class Switch:
+    def parse(self, given: Any) -> bool:
+        words = ("no", "yes", "false", "true", "0", "1")
+        return bool(words.index(str(given).lower()) % 2)
+
+    def nearest(self, value: bool) -> bool:
+        return value
+
+    def __str__(self) -> str:
+        return "yes or no"
 
 
 @dataclass(frozen=True)
@@ -117,7 +155,8 @@ class Step(IntEnum):
     PREPARE = 0
     RESPOND = 1
     FIT = 2
-    DECIDE = 3
+    APPLY = 3  # changes the response, but not the model
+    DECIDE = 4
 
 
 class Growth(Enum):

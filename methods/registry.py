@@ -5,10 +5,17 @@ from collections.abc import Mapping
 from methods.azzopardi import Azzopardi
 from methods.bankhead import Bankhead
 from methods.contract import Method
+from methods.networks.settings import Compact, TransUnet, TransUnetLandmark, Unet
 from methods.nguyen import Nguyen
 from methods.soares import Soares
 from methods.sofka import Sofka
+from methods.supervised import LongTrained
 
-METHODS: Mapping[str, type[Method]] = {
-    method.name: method for method in (Azzopardi, Bankhead, Nguyen, Soares, Sofka)
+_CLASSICAL = (Azzopardi, Bankhead, Nguyen, Soares, Sofka)
+_NETWORKS = (Unet, TransUnet, TransUnetLandmark, Compact)
+
+METHODS: Mapping[str, type[Method]] = {one.name: one for one in (*_CLASSICAL, *_NETWORKS)}
+LONG_TRAINING: Mapping[str, type[LongTrained]] = {
+    name: one for name, one in METHODS.items() if issubclass(one, LongTrained)
 }
+QUICK = tuple(name for name in METHODS if name not in LONG_TRAINING)  # what `all` stands for

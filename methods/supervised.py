@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Generic, Protocol, TypeVar
+from typing import Any, ClassVar, Generic, Protocol, TypeVar, runtime_checkable
 
 import numpy as np
 
@@ -27,6 +27,26 @@ class Example(Generic[Learner]):
     rng: np.random.Generator  # seeded by the run and the pixels
 
 
+class Journal(Protocol):
+    """Where a long training reports and keeps its state, inside a `with` block."""
+
+    threads: int
+
+    def __enter__(self) -> object: ...
+
+    def __exit__(self, *details: Any) -> bool | None: ...
+
+    def checkpoint(self) -> Model | None: ...
+
+    def announce(self, device: str, done: int, steps: int, seconds_each: float) -> None: ...
+
+    def advance(self, step: int) -> bool:
+        """True if the state should be kept now."""
+
+    def keep(self, state: Model, losses: Sequence[str], finished: bool) -> None:
+        """`state["log"]` has a row of `losses` for each step. Raises if time is up."""
+
+
 class TrainingSet(Protocol):
     """The harness's side of training: it reads the images and spreads the work over its jobs."""
 
@@ -35,11 +55,19 @@ class TrainingSet(Protocol):
     def map(self, work: Callable[[Example[Any]], Result]) -> list[Result]:
         """In a fixed order, leaving out blank pictures."""
 
+    def journal(self) -> Journal: ...
+
 
 @dataclass(frozen=True, kw_only=True)
 class Supervised(Method):
     # Changes to the defaults; a model ships for each, under each preprocessing.
     shipped_variants: ClassVar[Sequence[Mapping[str, Any]]] = ({},)
+    model_suffix: ClassVar[str] = ".npz"
+
+    @classmethod
+    def lacks(cls, training: bool) -> str:
+        """The extra that has to be installed before it can train, or run; if any."""
+        return ""
 
     @abstractmethod
     def fit(self, training: TrainingSet, seed: int) -> Model: ...
@@ -47,6 +75,21 @@ class Supervised(Method):
     @abstractmethod
     def model_kind(self) -> dict[str, Hashable]:
         """What a setting must share with a model's own for the model to serve it."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class LongTrained(Supervised):
+    """A method whose training can take hours, and so starts only when it is asked for by name."""
+
+    model_suffix = ".safetensors"
+    studied: ClassVar[Sequence[Mapping[str, Any]]]  # the settings of the study, as changes
+    reduced: ClassVar[Mapping[str, Any]]  # changes under which a processor trains it in minutes
+
+
+@runtime_checkable
+class HasLandmarks(Protocol):
+    def landmarks(self, plane: Plane, model: Model) -> Floats:
+        """N x 2, as (x, y) in the photograph."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -22,14 +22,22 @@ from benchmark.reporting.markup import Table, as_markdown
 from databases.catalog import default_data_dir
 from databases.sample import Sample
 from methods.contract import Method
-from methods.registry import METHODS
+from methods.registry import METHODS, QUICK
 from methods.soares import Soares, draw_samples
 from methods.supervised import Example
 from perf.bench import Bench
+from perf.networks import training
 from perf.search import sweeps, tuning
 from perf.timing import Figure, at_most, command, faster, seconds, seconds_each
 
-TIMES_THE_YARDSTICK = {"azzopardi": 20, "bankhead": 70, "nguyen": 25, "soares": 2.5, "sofka": 2}
+TIMES_THE_YARDSTICK = {
+    "azzopardi": 20,
+    "bankhead": 70,
+    "nguyen": 25,
+    "soares": 2.5,
+    "sofka": 2,
+    "compact": 1,
+}
 GIGABYTES_PER_JOB = {"azzopardi": 1.5, "bankhead": 3, "nguyen": 3, "soares": 3, "sofka": 3}
 
 
@@ -49,7 +57,7 @@ def proportion(bench: Bench) -> Iterator[Figure]:
     """One setting on a picture and on a mosaic of 16 copies of it."""
     image, inside = bench.small[0].image, bench.small[0].fov
     mosaic = np.tile(image, (4, 4, 1)), np.tile(inside, (4, 4))
-    for name, method in METHODS.items():
+    for name, method in ((name, METHODS[name]) for name in QUICK):
         one, many = (
             seconds(partial(benchmark.segment, pixels, name, fov, **_lengths(method)))
             for pixels, fov in ((image, inside), mosaic)
@@ -122,7 +130,18 @@ def memory(bench: Bench) -> Iterator[Figure]:
 
 PARTS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
     part.__name__: part
-    for part in (methods, proportion, mixture, scoring, fov, commands, sweeps, tuning, memory)
+    for part in (
+        methods,
+        proportion,
+        mixture,
+        scoring,
+        fov,
+        commands,
+        sweeps,
+        tuning,
+        training,
+        memory,
+    )
 }
 
 

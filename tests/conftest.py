@@ -1,5 +1,6 @@
 """Shared fixtures. Tests on real data skip, with a reason, where it is absent."""
 
+import functools
 import os
 import sys
 from pathlib import Path
@@ -8,6 +9,7 @@ from types import SimpleNamespace
 import pytest
 from PIL import Image
 
+import benchmark
 from benchmark.cli.main import main
 from databases.images import read_image, read_mask
 from databases.phantom import draw_phantom
@@ -92,3 +94,17 @@ def photograph(real):
 @pytest.fixture(scope="session")
 def drive_fov(real):
     return lambda: read_mask(real("DRIVE", "test", "mask", "01_test_mask.gif"))
+
+
+@pytest.fixture(scope="session")
+def tiny_model(tmp_path_factory):
+    """The file of a very small network that has learnt the phantom on the CPU."""
+    pytest.importorskip("torch", reason="the extra `nets` is not installed")
+    results = tmp_path_factory.mktemp("networks")
+    tiny = {"size": 256, "width": 4, "steps": 150, "learning_rate": 0.01, "windows": 0}
+
+    @functools.cache
+    def trained(method):
+        return benchmark.train("phantom", method, all_images=True, results=results, **tiny)[0]
+
+    return trained

@@ -11,6 +11,7 @@ import typer
 
 import benchmark
 from benchmark.cli import data, methods, run, study, table, train, tune
+from benchmark.errors import BenchmarkError, OutOfTimeError
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(run.run)
@@ -56,12 +57,14 @@ def main() -> NoReturn:
         _fail(error.format_message(), status=2)  # type: ignore[attr-defined]
     except (KeyboardInterrupt, typer.Abort):
         _fail("Interrupted. The same command resumes.", status=130)
+    except OutOfTimeError as stop:
+        print(f"Stopped by --max-minutes {stop}. The same command resumes.", file=sys.stderr)
+        sys.exit(0)
     except OSError as error:
         _fail(f"{error.filename}: {error.strerror}." if error.filename else str(error))
     except MemoryError:
         _fail("Out of memory. Try fewer --jobs.")
     except ValueError as error:
-        from benchmark.errors import BenchmarkError
         from databases.errors import DataError
         from methods.parameters import ParameterError
 

@@ -25,7 +25,8 @@ def run(
         str, Option(metavar="images|pooled", help="Mean over images, or all pixels together.")
     ] = "images",
     save: Annotated[
-        list[str] | None, Option(metavar="KIND", help="masks, scores or overlays. Repeat, or all.")
+        list[str] | None,
+        Option(metavar="KIND", help="masks, scores, overlays (or all three), landmarks."),
     ] = None,
     out: Annotated[
         Path | None, Option(metavar="DIR", help="Where to save. By default RESULTS/pictures.")
@@ -34,6 +35,7 @@ def run(
     seed: shared.Seed = 0,
     jobs: shared.Jobs = None,
     scheduler: shared.Scheduler = None,
+    max_minutes: shared.MaxMinutes = None,
     data: shared.Data = None,
     results: shared.Results = DEFAULT_RESULTS,
 ) -> None:
@@ -49,6 +51,7 @@ def run(
     require_known("format", form, FORMATS)
     options = Options(
         params=params,
+        max_minutes=max_minutes,
         objective=objective,
         scheduler=scheduler,
         model=model,

@@ -31,6 +31,10 @@ Params = Annotated[
     str, Option(metavar="SETTING", help="published, tuned, or a saved setting's file.")
 ]
 Objective = Annotated[str, Option(metavar="acc|auc|mcc", help="What tuning maximises.")]
+MaxMinutes = Annotated[
+    float | None,
+    Option(metavar="M", help="Stop training a network after this; the command resumes."),
+]
 Scheduler = Annotated[
     str | None, Option(metavar="ADDRESS", help="Spread the work over a Dask scheduler's workers.")
 ]

@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from benchmark.cli import shared
+from benchmark.errors import BenchmarkError
 from benchmark.options import DEFAULT_RESULTS, Options
 
 
@@ -15,20 +16,41 @@ def study(
     out: Annotated[
         Path, Option(metavar="DIR", help="Where the study's records, tables and plots go.")
     ] = Path("results/study"),
+    networks: Annotated[
+        bool, Option("--networks", help="Train and score the networks instead; best on a GPU.")
+    ] = False,
+    seeds: Annotated[int, Option(min=1, metavar="N", help="Networks: repeat with N seeds.")] = 1,
+    reduced: Annotated[
+        bool, Option("--reduced", help="Networks: small and short, for a machine without a GPU.")
+    ] = False,
+    max_minutes: shared.MaxMinutes = None,
     seed: shared.Seed = 0,
     jobs: shared.Jobs = None,
     scheduler: shared.Scheduler = None,
     data: shared.Data = None,
     results: shared.Results = DEFAULT_RESULTS,
 ) -> None:
-    """Run every method, published and tuned, on every database that is here.
+    """Run every classical method, published and tuned, on every database that is here.
 
     It downloads nothing. If it is stopped, the same command resumes.
     """
-    from benchmark import studying
+    from benchmark import network_study, studying
     from benchmark.reporting.views import render_view
 
-    options = Options(seed=seed, jobs=jobs, scheduler=scheduler, data=data, results=results)
+    if not networks and (seeds > 1 or reduced or max_minutes is not None):
+        raise BenchmarkError("--seeds, --reduced and --max-minutes go with --networks.")
+    options = Options(
+        seed=seed,
+        jobs=jobs,
+        scheduler=scheduler,
+        max_minutes=max_minutes,
+        data=data,
+        results=results,
+    )
+    chosen = databases or ["all"], methods or ["all"], options, out
     with shared.explaining_compilation():
-        studying.study(databases or ["all"], methods or ["all"], options, out)
-    print(render_view("summary", out, "text"), end="")
+        if networks:
+            network_study.study_networks(*chosen, seeds, reduced)
+        else:
+            studying.study(*chosen)
+    print(render_view("networks" if networks else "summary", out, "text"), end="")

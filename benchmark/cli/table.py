@@ -5,6 +5,7 @@ from typing import Annotated
 from typer import Option
 
 from benchmark.cli import shared
+from benchmark.errors import BenchmarkError
 from benchmark.options import DEFAULT_RESULTS
 
 
@@ -12,7 +13,7 @@ def table(
     databases: shared.OnlyDatabases = None,
     methods: shared.OnlyMethods = None,
     show: Annotated[
-        str, Option(metavar="TABLE", help="scores, summary, preprocessing or parameters.")
+        str, Option(metavar="TABLE", help="scores, summary, preprocessing, parameters or networks.")
     ] = "scores",
     form: shared.Format = "markdown",
     results: shared.Results = DEFAULT_RESULTS,
@@ -25,4 +26,7 @@ def table(
     """
     from benchmark.reporting.views import render_view
 
-    print(render_view(show, results, form, databases or (), methods or ()), end="")
+    text = render_view(show, results, form, databases or (), methods or ())
+    if not text:
+        raise BenchmarkError(f"{results} holds nothing for the table of {show}.")
+    print(text, end="")

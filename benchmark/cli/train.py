@@ -23,6 +23,7 @@ def train(
     seed: shared.Seed = 0,
     jobs: shared.Jobs = None,
     scheduler: shared.Scheduler = None,
+    max_minutes: shared.MaxMinutes = None,
     data: shared.Data = None,
     results: shared.Results = DEFAULT_RESULTS,
 ) -> None:
@@ -36,6 +37,7 @@ def train(
 
     options = Options(
         params=params,
+        max_minutes=max_minutes,
         objective=objective,
         scheduler=scheduler,
         split=split,

@@ -50,4 +50,6 @@ def typed(value: object) -> str:
     """A parameter's value as one would give it to --set."""
     if isinstance(value, tuple | list):
         return ",".join(map(typed, value))
+    if isinstance(value, bool):
+        return "yes" if value else "no"
     return f"{value:g}" if isinstance(value, float) else str(value).replace("None", "none")

@@ -3,15 +3,21 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from benchmark.errors import BenchmarkError, require_known
+from benchmark.errors import require_known
 from benchmark.options import expand
 from benchmark.records import SECOND_OBSERVER, read_records
+from benchmark.reporting.networks import network_tables
 from benchmark.reporting.overviews import preprocessing_tables, summary_tables
 from benchmark.reporting.searches import render_best
 from benchmark.reporting.tables import FORMATS, in_table_order, render, render_tables
 from benchmark.search.outcome import stored_outcomes
 
-VIEWS = ("scores", "summary", "preprocessing", "parameters")
+_OVERVIEWS = {
+    "summary": summary_tables,
+    "preprocessing": preprocessing_tables,
+    "networks": network_tables,
+}
+VIEWS = ("scores", "parameters", *_OVERVIEWS)
 STUDY_FILES = {
     **{f"{view}.md": (view, "markdown") for view in VIEWS},
     "scores.tex": ("scores", "latex"),
@@ -22,6 +28,7 @@ STUDY_FILES = {
 def render_view(
     view: str, results: Path, form: str, databases: Sequence[str] = (), methods: Sequence[str] = ()
 ) -> str:
+    """Empty if the folder holds nothing for that view."""
     require_known("table to show", view, VIEWS)
     require_known("format", form, FORMATS)
     records = in_table_order(read_records(results))
@@ -36,18 +43,13 @@ def render_view(
         and one.contender.method in (*methods, SECOND_OBSERVER)
     ]
     if view == "scores":
-        text = render(records, form)
-    elif view == "parameters":
+        return render(records, form)
+    if view == "parameters":
         found = stored_outcomes(results)
-        text = render_best(
+        return render_best(
             [one for one in found if one.database in databases and one.method in methods], form
         )
-    else:
-        overview = summary_tables if view == "summary" else preprocessing_tables
-        text = render_tables(overview(records), form)
-    if not text:
-        raise BenchmarkError(f"{results} holds nothing for the table of {view}.")
-    return text
+    return render_tables(_OVERVIEWS[view](records), form)
 
 
 def _chosen(kind: str, given: Sequence[str], recorded: Sequence[str]) -> tuple[str, ...]:

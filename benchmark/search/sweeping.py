@@ -57,8 +57,8 @@ def sweep_image(job: ImageJob) -> list[Swept]:
         if method.values(Step.PREPARE) != prepared:
             prepared = method.values(Step.PREPARE)
             plane = replace(method.prepare(sample.image, sample.fov), memory=MEMORY)
-        if method.values(Step.FIT) != responded:
-            responded = method.values(Step.FIT)
+        if method.values(Step.APPLY) != responded:
+            responded = method.values(Step.APPLY)
             score = score_of(method, plane, sample.fov, model)
             ranking = Ranking(score, sample.reference, sample.fov)
             totals = len(ranking.vessel), len(ranking.background), ranking.auc()

@@ -1,40 +1,66 @@
-"""Fit the models that ship: python -m benchmark.shipped.fit_models
+"""Fit the models that ship: python -m benchmark.shipped.fit_models [METHOD...]
 
-Only training images of the two CC BY databases are used, so the models may be redistributed, and
-may still be scored on HRF's standard split and on CHASE_DB1's first-n split.
+Only the two CC BY databases and the phantom are used, so that the models may be redistributed.
 """
 
+import sys
 from dataclasses import replace
 
-from benchmark.context import open_context
+from benchmark.context import Context, open_context
 from benchmark.models import SHIPPED, write_model
 from benchmark.options import Options
-from benchmark.settings import Setting, published
+from benchmark.settings import Setting, fixed
 from benchmark.sources import open_databases
 from benchmark.training import Training
+from databases.catalog import BUILTIN
+from databases.phantom import PhantomEntry
+from databases.sample import Entry
 from methods.contract import PREPROCESSINGS
 from methods.registry import METHODS
-from methods.supervised import Supervised
+from methods.supervised import LongTrained, Supervised
 
+# Classical models need few images, and so may still be scored on the test images of these splits.
 SPLITS = {"chase": "first-n", "hrf": "standard"}
-SOURCE = "8 images of CHASE_DB1 and 15 of HRF"
+
+
+def fit_classical(method: type[Supervised], context: Context) -> None:
+    entries = [entry for name, split in SPLITS.items() for entry in _fold(name, split)[0]]
+    for number, variant in enumerate(method.shipped_variants):
+        anchors = tuple(
+            (BUILTIN[name].fov_width, method(**variant).scaled(method.presets[name].ratio))
+            for name in SPLITS
+        )
+        for preprocess in PREPROCESSINGS:
+            setting = Setting(method, "", anchors, {"preprocess": preprocess})
+            model = Training(
+                setting, entries, "8 images of CHASE_DB1 and 15 of HRF", context
+            ).model()
+            write_model(model, SHIPPED / f"{method.name}-{preprocess}-{number}.npz")
+
+
+def fit_network(method: type[LongTrained], context: Context) -> None:
+    """Only the exported graph ships, since it is all that prediction reads."""
+    entries = [entry for name in SPLITS for part in _fold(name, None) for entry in part]
+    entries += map(PhantomEntry, range(1001, 1009))  # not the eyes of `--db phantom`
+    for number, variant in enumerate(method.shipped_variants):
+        source = "all of CHASE_DB1 and HRF, and 8 phantoms"
+        model = Training(fixed(method(**variant)), entries, source, context).model()
+        graph = replace(model, arrays={"onnx": model.arrays["onnx"]})
+        write_model(graph, SHIPPED / f"{method.name}-{number}.npz")
+
+
+def _fold(name: str, split: str | None) -> tuple[tuple[Entry, ...], tuple[Entry, ...]]:
+    fold = open_databases([name], Options(split=split))[0].folds[0]
+    return fold.train, fold.test
 
 
 def main() -> None:
-    options = Options()
-    databases = [open_databases([name], replace(options, split=SPLITS[name]))[0] for name in SPLITS]
-    entries = [entry for database in databases for entry in database.folds[0].train]
-    with open_context(options) as context:
-        for method in (one for one in METHODS.values() if issubclass(one, Supervised)):
-            for number, variant in enumerate(method.shipped_variants):
-                anchors = tuple(
-                    (published(method, name, {}).anchors[0][0], method(**variant).scaled(ratio))
-                    for name, ratio in ((name, method.presets[name].ratio) for name in SPLITS)
-                )
-                for preprocess in PREPROCESSINGS:
-                    setting = Setting(method, "", anchors, {"preprocess": preprocess})
-                    model = Training(setting, entries, SOURCE, context).model()
-                    write_model(model, SHIPPED / f"{method.name}-{preprocess}-{number}.npz")
+    with open_context(Options()) as context:
+        for method in (METHODS[name] for name in sys.argv[1:] or METHODS):
+            if issubclass(method, LongTrained):
+                fit_network(method, context)
+            elif issubclass(method, Supervised):
+                fit_classical(method, context)
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ from benchmark.search import evaluation
 from benchmark.search.outcome import SHIPPED_SEARCHES, read_outcomes
 from benchmark.shipped.collect_settings import collect
 from databases.catalog import BUILTIN
-from methods.registry import METHODS
+from methods.registry import METHODS, QUICK
 
 STUDY = Path(__file__).parents[2] / "results" / "study"
 
@@ -24,7 +24,7 @@ def test_a_study_writes_everything_and_a_repeat_computes_nothing(folder_db, cli,
     command = ("study", "--db", folder_db, "--method", "bankhead", "--method", "nguyen")
     assert "tuned for AUC" in cli(*command).out
     out = Path("results/study")
-    tables = {name: (out / name).read_bytes() for name in STUDY_FILES}
+    tables = {name: (out / name).read_bytes() for name in STUDY_FILES.keys() - {"networks.md"}}
     assert len(read_records(out)) == 2 * 6 + 1
     for name in ("roc", "sensitivity-bankhead", "sensitivity-nguyen"):
         assert Image.open(out / f"{name}.png").width >= 700
@@ -34,7 +34,7 @@ def test_a_study_writes_everything_and_a_repeat_computes_nothing(folder_db, cli,
     monkeypatch.delattr(evaluation.ImageJob, "__init__")
     monkeypatch.delattr(measuring, "segment")
     cli(*command)
-    assert {name: (out / name).read_bytes() for name in STUDY_FILES} == tables
+    assert {name: (out / name).read_bytes() for name in tables} == tables
     assert "another --seed" in cli(*command, "--seed", 1, fails=True).err
     sheet = pd.read_csv(
         io.StringIO(cli("table", "--results", out, "--show", "parameters", "--format", "csv").out)
@@ -57,8 +57,8 @@ def test_the_committed_tables_are_rebuilt_byte_for_byte(name, cli):
 
 
 def test_the_committed_study_is_whole_current_and_small():
-    records = [one for one in read_records(STUDY) if one.contender.method in METHODS]
-    assert len(records) == len(BUILTIN) * len(METHODS) * 6
+    records = [one for one in read_records(STUDY) if one.contender.method in QUICK]
+    assert len(records) == len(BUILTIN) * len(QUICK) * 6
     assert all(one.contender.version == METHODS[one.contender.method].version for one in records)
     assert sum(path.stat().st_size for path in STUDY.rglob("*") if path.is_file()) < 10e6
 

@@ -81,7 +81,7 @@ def test_shipped_models_saw_training_images_of_the_open_databases_only(real):
         for name, folder, split in [("chase", "CHASE_DB1", "first-n"), ("hrf", "HRF", "standard")]
     ]
     expected = {array_digest(entry.load().image) for fold in folds for entry in fold.train}
-    seen = [set(read_model(path).training) for path in SHIPPED.glob("*.npz")]
+    seen = [set(read_model(path).training) for path in SHIPPED.glob("so*.npz")]
     assert seen == [expected] * 12
 
 

@@ -1,0 +1,59 @@
+"""The networks' results in the form of the landmark paper's Tables 2 and 3."""
+
+from collections.abc import Sequence
+from statistics import fmean, stdev
+
+from benchmark.records import Contender, Protocol, Record
+from benchmark.reporting.markup import Table
+from benchmark.reporting.rows import setting_label, summary
+from benchmark.reporting.tables import database_title, percent, protocol_sentence
+from benchmark.scoring.counts import SCORE_TITLES
+from benchmark.settings import changes_for
+from methods.registry import LONG_TRAINING
+
+
+def network_tables(records: Sequence[Record]) -> list[Table]:
+    """Every setting of the study has a row, which stays empty until it has been measured."""
+    groups: dict[Protocol, list[Record]] = {}
+    for record in records:
+        if record.contender.method in LONG_TRAINING:
+            groups.setdefault(record.protocol, []).append(record)
+    return [_table(group) for group in groups.values()]
+
+
+def _table(records: Sequence[Record]) -> Table:
+    runs: dict[tuple[str, str], list[Record]] = {
+        (name, setting_label(Contender(name, 0, "published", changes_for(method, changes)))): []
+        for name, method in LONG_TRAINING.items()
+        for changes in method.studied
+    }
+    for record in records:
+        runs.setdefault((record.contender.method, setting_label(record.contender)), []).append(
+            record
+        )
+    rows = [
+        [*row, *(_cell(seeds, name) for name in SCORE_TITLES), str(len(seeds))]
+        for row, seeds in runs.items()
+    ]
+    notes = [
+        protocol_sentence(records[0].protocol),
+        "Mean over runs with different seeds, ± their standard deviation. Empty: not measured.",
+        *(
+            f"{method} ({label}): {one[0].contender.note}."
+            for (method, label), one in runs.items()
+            if one
+        ),
+    ]
+    return Table(
+        database_title(records[0]),
+        ["Method", "Setting", *SCORE_TITLES.values(), "Runs"],
+        rows,
+        2,
+        notes,
+    )
+
+
+def _cell(records: Sequence[Record], score: str) -> str:
+    values = [value for one in records if (value := getattr(summary(one), score)) is not None]
+    spread = f" ± {percent(stdev(values))}" if len(values) > 1 else ""
+    return percent(fmean(values)) + spread if values else ""

@@ -1,0 +1,1 @@
+"""The neural networks. Only this package imports torch, and only to train or to run one."""

@@ -1,0 +1,131 @@
+"""Random training batches, made on the device from pictures that stay there."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from methods.arrays import Floats
+from methods.networks.landmarks import pixel_centres
+
+WINDOW = 0.6  # of a picture's side
+
+
+class Batch(NamedTuple):
+    pictures: Tensor  # B x 3 x H x W
+    labels: Tensor  # B x 1 x H x W
+    fov: Tensor  # B x 1 x H x W
+
+
+class Album:
+    """All training pictures, one above the other, so that one sampling call cuts a whole batch."""
+
+    def __init__(self, pictures: Sequence[Floats], device: torch.device) -> None:
+        height, width = (max(one.shape[axis] for one in pictures) for axis in (1, 2))
+        self.sheet = torch.zeros(1, 5, len(pictures) * height, width, device=device)
+        for number, one in enumerate(pictures):
+            top = number * height
+            self.sheet[0, :, top : top + one.shape[1], : one.shape[2]] = torch.from_numpy(one)
+        self.pitch = torch.tensor([0, height], device=device)
+        self.extent = torch.tensor([width, len(pictures) * height], device=device)
+        self.sizes = torch.tensor([one.shape[:0:-1] for one in pictures], device=device).float()
+        self.windows = torch.tensor([richest_window(one[3]) for one in pictures], device=device)
+
+    def whole(self, side: int, window_share: float) -> Batch:
+        """One whole picture, or its window richest in vessels."""
+        chosen = self._choose(1)
+        is_window = self._uniform(1, 1) < window_share
+        centres = torch.where(is_window, self.windows[chosen], 0.5)
+        return self._cut(chosen, centres, torch.where(is_window, WINDOW, 1.0), side)
+
+    def patches(self, count: int, side: int) -> Batch:
+        chosen = self._choose(count)
+        # Uniform in the ellipse that the FOV fills.
+        radius, angle = self._uniform(count).sqrt() / 2, 2 * math.pi * self._uniform(count)
+        centres = 0.5 + 0.95 * radius[:, None] * torch.stack([angle.cos(), angle.sin()], dim=1)
+        return self._cut(chosen, centres, torch.ones_like(centres[:, :1]), side)
+
+    def _cut(self, chosen: Tensor, centres: Tensor, spans: Tensor, side: int) -> Batch:
+        """Turned, flipped and scaled at random; half of the turns and scalings are exact."""
+        count, sizes = len(chosen), self.sizes[chosen]
+        # Interpolation blurs the thinnest vessels, which prediction sees sharp.
+        exact = self._uniform(count) < 0.5
+        turns = 4 * self._uniform(count)
+        angle = math.pi / 2 * torch.where(exact, turns.floor(), turns)
+        zoom = torch.where(exact, 1, torch.exp(0.4 * self._uniform(count) - 0.2))
+        flip = torch.where(self._uniform(count) < 0.5, -1.0, 1.0)
+        cos, sin = angle.cos(), angle.sin()
+        matrices = torch.stack([flip * cos, -sin, flip * sin, cos], dim=1) * zoom[:, None] * spans
+        grid = pixel_centres(side, side, self.sheet.device) * side / 2
+        offsets = (grid[:, :, None] * matrices.view(count, 1, 1, 2, 2)).sum(dim=-1)
+        points = (centres * sizes).round()[:, None, None] + offsets
+        inside = ((points > 0) & (points < sizes[:, None, None])).all(dim=-1)
+        on_sheet = 2 * (points + chosen.view(-1, 1, 1, 1) * self.pitch) / self.extent - 1
+        cut = functional.grid_sample(self.sheet, on_sheet.view(1, -1, side, 2), align_corners=False)
+        cut = cut.view(5, count, side, side).transpose(0, 1) * inside[:, None]
+        return Batch(cut[:, :3], cut[:, 3:4], (cut[:, 4:] > 0.5).float())
+
+    def _choose(self, count: int) -> Tensor:
+        return torch.randint(len(self.sizes), (count,), device=self.sheet.device)
+
+    def _uniform(self, *shape: int) -> Tensor:
+        return torch.rand(shape, device=self.sheet.device)
+
+
+def richest_window(label: Floats) -> tuple[float, float]:
+    """Of a 3 x 3 grid of windows, the centre (x, y) of the one with most vessel, in [0, 1]."""
+    starts = (0, (1 - WINDOW) / 2, 1 - WINDOW)
+
+    def vessel(corner: tuple[float, float]) -> float:
+        columns, rows = (
+            slice(round(start * length), round((start + WINDOW) * length))
+            for start, length in zip(corner, label.shape[::-1], strict=True)
+        )
+        return float(label[rows, columns].sum())
+
+    left, top = max(((x, y) for y in starts for x in starts), key=vessel)
+    return left + WINDOW / 2, top + WINDOW / 2
+
+
+def restyled(pictures: Tensor, fov: Tensor, strength: float) -> Tensor:
+    """Random gamma, colour gain and smooth illumination; the geometry stays."""
+
+    def spread(*shape: int) -> Tensor:
+        return strength * (2 * torch.rand(len(pictures), *shape, device=pictures.device) - 1)
+
+    # Inputs are centred, so gamma acts on them as if they were deviations from mid-grey.
+    gamma = torch.exp(0.6 * spread(1, 1, 1))
+    curved = ((1 + pictures / 8).clamp(min=0.01) ** gamma - 1) * 8 / gamma
+    gain = torch.exp(
+        0.4 * spread(1, 1, 1) + 0.3 * spread(3, 1, 1) + 0.3 * _smooth(spread(1, 3, 3), pictures)
+    )
+    return (curved * gain + 0.4 * _smooth(spread(3, 3, 3), pictures)) * fov
+
+
+def damaged(pictures: Tensor, fov: Tensor, share: float) -> Tensor:
+    """Paint bright and dark spots on a share of the patches, blur them and add noise."""
+    count, side, device = len(pictures), pictures.shape[-1], pictures.device
+
+    def amount() -> Tensor:
+        draws = torch.rand(2, count, 1, 1, 1, device=device)
+        return (draws[0] < share) * draws[1]
+
+    for cell, colour in ((6, 6), (16, 6), (6, -4), (16, -4)):  # px; deviations of green
+        noise = torch.randn(2, count, 1, side // cell + 2, side // cell + 2, device=device)
+        # The second, finer field frays the outlines.
+        field = _smooth(noise[0], pictures, "bicubic") + 0.2 * _smooth(
+            noise[1].repeat(1, 1, 3, 3), pictures
+        )
+        spots = torch.sigmoid(6 * (field - 1.9))
+        tint = 0.6 + 0.4 * torch.rand(count, 3, 1, 1, device=device)
+        pictures = pictures + amount() * colour * tint * spots
+    blurred = functional.avg_pool2d(pictures, 3, stride=1, padding=1)
+    pictures = torch.lerp(pictures, blurred, amount())
+    return (pictures + 0.4 * amount() * torch.randn_like(pictures)) * fov
+
+
+def _smooth(coarse: Tensor, like: Tensor, mode: str = "bilinear") -> Tensor:
+    return functional.interpolate(coarse, like.shape[-2:], mode=mode)

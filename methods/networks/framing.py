@@ -1,0 +1,94 @@
+"""From a photograph to a network's input, and from its output back."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from methods.arrays import Floats, Image, Mask, Plane, Score
+from methods.contract import green
+from methods.preprocessing import interior, is_flat
+from methods.standardising import mean_and_deviation, standardised
+from methods.supervised import Example
+
+Shape = tuple[int, int]
+
+_BACKGROUND_CELLS = 48  # across the FOV; the background is smooth on this grid
+_FAINTEST_VESSEL = 0.4  # of a pixel; narrower labels stay fractions when they are shrunk
+
+
+@dataclass(kw_only=True)
+class Framed(Plane):
+    """The FOV's bounding box, resized. `values` is 3 x H x W, and 0 outside the FOV."""
+
+    box: tuple[slice, slice]  # in the photograph
+
+    def enlarged(self, score: Score) -> Score:
+        assert self.original
+        whole = np.zeros(self.original, np.float32)
+        whole[self.box] = cv2.resize(score, whole[self.box].shape[::-1])
+        return whole
+
+    def in_photograph(self, points: Floats) -> Floats:
+        """From (x, y) in [-1, 1] to pixels."""
+        first, last = np.array([(one.start, one.stop) for one in self.box[::-1]]).T
+        return np.asarray(first + (points + 1) / 2 * (last - first) - 0.5, np.float32)
+
+
+def frame(image: Image, fov: Mask, shape_for: Callable[[Shape], Shape], flatten: bool) -> Framed:
+    """Each channel is standardised; or, with `flatten`, freed of its slow changes of light."""
+    left, top, width, height = cv2.boundingRect(fov.view(np.uint8))
+    box = np.s_[top : top + max(height, 1), left : left + max(width, 1)]
+    shape = shape_for((max(height, 1), max(width, 1)))
+    inside = _resized(fov[box].astype(np.uint8) * np.uint8(255), shape) > 127
+    blank = is_flat(green(image), interior(fov)) or not inside.any()
+    values = np.zeros((3, *shape), np.float32)
+    if not blank:
+        values[:] = np.moveaxis(_resized(image[box].astype(np.float32), shape), 2, 0)
+        values[:] = (
+            _flattened(values, inside) if flatten else [standardised(one, inside) for one in values]
+        )
+        values *= inside
+    return Framed(values, inside, blank, (fov.shape[0], fov.shape[1]), box=box)
+
+
+def _flattened(channels: Floats, fov: Mask) -> Floats:
+    """Less their local means inside the FOV, in units of the green channel's remaining spread."""
+    cells = [max(round(_BACKGROUND_CELLS * length / max(fov.shape)), 1) for length in fov.shape]
+
+    def local_sum(values: Floats) -> NDArray[Any]:
+        return cv2.GaussianBlur(_resized(values, (cells[0], cells[1])), (0, 0), 1.5)
+
+    weight = local_sum(fov.astype(np.float32)) + 1e-6
+    for channel in channels:
+        channel -= cv2.resize(local_sum(channel * fov) / weight, fov.shape[::-1])
+    # Half a grey level is the least spread, or an empty channel's noise would be blown up.
+    return np.clip(channels / np.float32(max(mean_and_deviation(channels[1], fov)[1], 0.5)), -8, 8)
+
+
+def training_picture(example: Example[Any]) -> Floats:
+    """5 x H x W: the three channels, the share of vessel in each pixel, and the FOV."""
+    plane = example.plane
+    assert isinstance(plane, Framed)
+    reference = example.reference[plane.box]
+    label = _resized(reference.astype(np.float32), (plane.fov.shape[0], plane.fov.shape[1]))
+    if label.size < reference.size:
+        # Observers draw a thin vessel one pixel wide, at whatever size they see it.
+        label /= np.maximum(cv2.dilate(label, np.ones((3, 3), np.uint8)), _FAINTEST_VESSEL)
+    return np.concatenate([plane.values, [label, plane.fov]], dtype=np.float32)
+
+
+def with_flips(predict: Callable[[Floats], Floats], picture: Floats) -> Floats:
+    flips = [(), (-1,), (-2,), (-1, -2)]
+    views = [np.flip(predict(np.flip(picture, axes).copy()), axes) for axes in flips]
+    return np.asarray(np.mean(views, axis=0), np.float32)
+
+
+def _resized(values: NDArray[Any], shape: Shape) -> NDArray[Any]:
+    shrinks = shape[0] * shape[1] < values.shape[0] * values.shape[1]
+    return cv2.resize(
+        values, shape[::-1], interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR
+    )

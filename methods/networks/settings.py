@@ -1,0 +1,198 @@
+"""The networks as methods. This module needs no torch, so that they can be listed without it."""
+
+from abc import abstractmethod
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
+from importlib.util import find_spec
+from typing import Annotated, ClassVar
+
+import numpy as np
+
+from methods.arrays import Floats, Image, Mask, Plane, Score
+from methods.contract import DATABASES, Model, Preset
+from methods.networks.framing import Framed, frame, training_picture, with_flips
+from methods.parameters import Choice, Numbers, OrNone, Parameter, Real, Step, Switch, Whole
+from methods.supervised import LongTrained, TrainingSet
+
+_PAPER = "Landmark-Assisted Anatomy-Sensitive Retinal Vessel Segmentation Network, 2023"
+_STEPS = Parameter("", "training steps, fixed in advance", Whole(1, 10_000_000), Step.FIT)
+_WIDTH = Parameter("C1", "channels of the first level", Whole(2, 128, multiple=2), Step.FIT)
+_RATE = Parameter("", "at the top of a cosine schedule", Real(1e-6, 1), Step.FIT)
+_OPTIMISER = Parameter("", "with a weight decay of 0.0005", Choice(("adam", "adamw")), Step.FIT)
+_AVERAGE = Parameter("", "keep a running mean of the weights, not the last", Switch(), Step.FIT)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Network(LongTrained):
+    shipped_variants = ()
+
+    steps: Annotated[int, _STEPS] = 5000
+    width: Annotated[int, _WIDTH] = 32
+    learning_rate: Annotated[float, _RATE] = 0.001
+    optimiser: Annotated[str, _OPTIMISER] = "adam"
+    average: Annotated[bool, _AVERAGE] = False
+    flips: Annotated[
+        bool, Parameter("", "average the predictions for four flips", Switch(), Step.APPLY)
+    ] = False
+    threshold: Annotated[
+        float, Parameter("", "on the probability of vessel", Real(0, 1), Step.DECIDE)
+    ] = 0.5
+
+    @abstractmethod
+    def probabilities(self, picture: Floats, model: Model) -> Floats:
+        """3 x H x W to H x W."""
+
+    @classmethod
+    def lacks(cls, training: bool) -> str:
+        return "" if all(map(find_spec, ("torch", "safetensors", "onnx"))) else "nets"
+
+    def remark(self) -> str:
+        full = type(self)()
+        return (
+            "a reduced configuration" if self.steps < full.steps or self.width < full.width else ""
+        )
+
+    def fit(self, training: TrainingSet, seed: int) -> Model:
+        from methods.networks.loop import train
+
+        return train(self, training.map(training_picture), seed, training.journal())
+
+    def respond(self, plane: Plane, model: Model) -> Score:
+        assert isinstance(plane, Framed)
+        views = with_flips if self.flips else lambda predict, picture: predict(picture)
+        return plane.enlarged(views(lambda one: self.probabilities(one, model), plane.values))
+
+    def decide(self, score: Score, plane: Plane, model: Model) -> Mask:
+        return score > self.threshold
+
+
+@dataclass(frozen=True, kw_only=True)
+class Unet(Network):
+    name = "unet"
+    version = 1
+    summary = "a three-level U-Net on the whole picture: the landmark paper's baseline"
+    citation = _PAPER
+    presets: ClassVar[Mapping[str, Preset]] = dict.fromkeys(
+        DATABASES, Preset("the paper's setting")
+    )
+    studied = ({},)
+    reduced: ClassVar = {"size": 256, "steps": 600, "width": 8}
+
+    size: Annotated[
+        int,
+        Parameter(
+            "H", "side that pictures are resized to", Whole(64, 2048, multiple=64), Step.PREPARE
+        ),
+    ] = 512
+    windows: Annotated[
+        float,
+        Parameter("", "share of the steps on the window richest in vessels", Real(0, 1), Step.FIT),
+    ] = 0.25
+
+    def model_kind(self) -> dict[str, Hashable]:
+        return {"size": self.size}
+
+    def prepare(self, image: Image, fov: Mask) -> Framed:
+        return frame(image, fov, lambda _: (self.size, self.size), flatten=False)
+
+    def probabilities(self, picture: Floats, model: Model) -> Floats:
+        from methods.networks.inference import paper_probabilities
+
+        return paper_probabilities(self, picture, model)
+
+
+@dataclass(frozen=True, kw_only=True)
+class TransUnet(Unet):
+    name = "transunet"
+    summary = "that U-Net with a transformer at its lowest level, and an extra skip connection"
+
+
+@dataclass(frozen=True, kw_only=True)
+class TransUnetLandmark(TransUnet):
+    name = "transunet-landmark"
+    summary = "that TransUNet, guided by self-supervised landmarks"
+    studied = (
+        {},
+        {"size": 256},
+        {"loss_weights": (1, 0, 0.02, 0.005), "optimiser": "adamw", "average": True, "flips": True},
+    )
+
+    landmark_sigma: Annotated[
+        float,
+        Parameter("σ", "of a landmark's Gaussian; the picture spans 2", Real(0.001, 10), Step.FIT),
+    ] = 0.7
+    loss_weights: Annotated[
+        tuple[float, ...],
+        Parameter(
+            "λ1-4",
+            "segmentation, adversarial, contrastive and consistency, landmark",
+            Numbers(Real(0, 100), 4),
+            Step.FIT,
+        ),
+    ] = (0.2, 0.3, 0.4, 0.1)
+
+    def landmarks(self, plane: Plane, model: Model) -> Floats:
+        from methods.networks.inference import paper_landmarks
+
+        assert isinstance(plane, Framed)
+        return plane.in_photograph(paper_landmarks(self, plane.values, model))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Compact(Network):
+    name = "compact"
+    version = 1
+    summary = "this project's small U-Net, trained on patches at a set FOV width"
+    citation = "vesselbench"
+    presets: ClassVar[Mapping[str, Preset]] = {
+        name: Preset("the default setting", only_here={"size": 1632 if name == "hrf" else None})
+        for name in DATABASES
+    }
+    # What a processor fits in minutes. Pictures of other cameras hold more lesions and more blur.
+    shipped_variants = ({"steps": 12_000, "batch": 8, "patch": 96, "lesions": 0.5},)
+    studied = ({"flips": True},)
+    reduced: ClassVar = {"steps": 5000, "batch": 8, "patch": 96}
+
+    steps: Annotated[int, _STEPS] = 12_000
+    width: Annotated[int, _WIDTH] = 16
+    learning_rate: Annotated[float, _RATE] = 0.005
+    optimiser: Annotated[str, _OPTIMISER] = "adamw"
+    average: Annotated[bool, _AVERAGE] = True
+    size: Annotated[
+        int | None,
+        Parameter(
+            "",
+            "FOV width that pictures are resized to",
+            OrNone(Whole(32, 4000), "none"),
+            Step.PREPARE,
+        ),
+    ] = 640
+    batch: Annotated[int, Parameter("", "patches in a step", Whole(2, 256), Step.FIT)] = 16
+    patch: Annotated[
+        int, Parameter("", "their side, px", Whole(32, 1024, multiple=16), Step.FIT)
+    ] = 192
+    lesions: Annotated[
+        float,
+        Parameter(
+            "", "share of the patches with painted spots, blur and noise", Real(0, 1), Step.FIT
+        ),
+    ] = 0.25
+
+    @classmethod
+    def lacks(cls, training: bool) -> str:
+        return super().lacks(training) if training else ""
+
+    def model_kind(self) -> dict[str, Hashable]:
+        return {"size": self.size}
+
+    def prepare(self, image: Image, fov: Mask) -> Framed:
+        def shape(box: tuple[int, int]) -> tuple[int, int]:
+            ratio = self.size / max(box) if self.size else 1
+            return max(round(ratio * box[0]), 1), max(round(ratio * box[1]), 1)
+
+        return frame(image, fov, shape, flatten=True)
+
+    def probabilities(self, picture: Floats, model: Model) -> Floats:
+        from methods.networks.exported import run_exported
+
+        return run_exported(np.asarray(model["onnx"]).tobytes(), picture)
