@@ -105,13 +105,15 @@ def restyled(pictures: Tensor, fov: Tensor, strength: float) -> Tensor:
     return (curved * gain + 0.4 * _smooth(spread(3, 3, 3), pictures)) * fov
 
 
-def damaged(pictures: Tensor, fov: Tensor, share: float) -> Tensor:
+def damaged(batch: Tensor, fov: Tensor, share: float) -> Tensor:
     """Paint bright and dark spots on a share of the patches, blur them and add noise."""
-    count, side, device = len(pictures), pictures.shape[-1], pictures.device
+    count, side, device = round(share * len(batch)), batch.shape[-1], batch.device
+    if not count:
+        return batch
+    pictures = batch[:count]
 
     def amount() -> Tensor:
-        draws = torch.rand(2, count, 1, 1, 1, device=device)
-        return (draws[0] < share) * draws[1]
+        return torch.rand(count, 1, 1, 1, device=device)
 
     for cell, colour in ((6, 6), (16, 6), (6, -4), (16, -4)):  # px; deviations of green
         noise = torch.randn(2, count, 1, side // cell + 2, side // cell + 2, device=device)
@@ -124,7 +126,8 @@ def damaged(pictures: Tensor, fov: Tensor, share: float) -> Tensor:
         pictures = pictures + amount() * colour * tint * spots
     blurred = functional.avg_pool2d(pictures, 3, stride=1, padding=1)
     pictures = torch.lerp(pictures, blurred, amount())
-    return (pictures + 0.4 * amount() * torch.randn_like(pictures)) * fov
+    noisy = pictures + 0.4 * amount() * torch.randn(pictures.shape, device=device)
+    return torch.cat([noisy, batch[count:]]) * fov
 
 
 def _smooth(coarse: Tensor, like: Tensor, mode: str = "bilinear") -> Tensor:

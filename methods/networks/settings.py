@@ -47,10 +47,9 @@ class Network(LongTrained):
         return "" if all(map(find_spec, ("torch", "safetensors", "onnx"))) else "nets"
 
     def remark(self) -> str:
-        full = type(self)()
-        return (
-            "a reduced configuration" if self.steps < full.steps or self.width < full.width else ""
-        )
+        full, own = type(self)().values(), self.values()
+        smaller = any(own[name] < full[name] for name in self.reduced if name != "size")
+        return "a reduced configuration" if smaller else ""
 
     def fit(self, training: TrainingSet, seed: int) -> Model:
         from methods.networks.loop import train
@@ -76,7 +75,7 @@ class Unet(Network):
         DATABASES, Preset("the paper's setting")
     )
     studied = ({},)
-    reduced: ClassVar = {"size": 256, "steps": 600, "width": 8}
+    reduced: ClassVar = {"size": 256, "steps": 1000, "width": 8}
 
     size: Annotated[
         int,
@@ -151,9 +150,9 @@ class Compact(Network):
     # What a processor fits in minutes. Pictures of other cameras hold more lesions and more blur.
     shipped_variants = ({"steps": 12_000, "batch": 8, "patch": 96, "lesions": 0.5},)
     studied = ({"flips": True},)
-    reduced: ClassVar = {"steps": 5000, "batch": 8, "patch": 96}
+    reduced: ClassVar = {"steps": 12_000, "batch": 8, "patch": 96}
 
-    steps: Annotated[int, _STEPS] = 12_000
+    steps: Annotated[int, _STEPS] = 20_000
     width: Annotated[int, _WIDTH] = 16
     learning_rate: Annotated[float, _RATE] = 0.005
     optimiser: Annotated[str, _OPTIMISER] = "adamw"
