@@ -50,6 +50,7 @@ class Trainer:
         self.log = torch.zeros(setting.steps, len(self.loss.names), device=device)
         self.forward: Callable[[], tuple[Tensor, Tensor]] = self.random_loss
         if tuned and device.type == "cuda":  # one captured graph, from sampling to the losses
+            torch.compiler.reset()  # or a study's many networks would exhaust its recompilations
             self.forward = torch.compile(self.random_loss, mode="reduce-overhead", fullgraph=True)
         self._means, self._latest = (
             [one for one in network.state_dict().values() if one.is_floating_point()]
