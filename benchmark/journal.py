@@ -22,13 +22,14 @@ CHECKPOINT_SECONDS = 60
 class FileJournal(ExitStack):
     """Its files lie beside the model that is being made."""
 
-    def __init__(self, model: Path, label: str, context: Context) -> None:
+    def __init__(self, model: Path, label: str, later: int, context: Context) -> None:
         super().__init__()
         # Not --jobs: the number of threads moves the last digits, and results must not follow it.
         self.threads = joblib.cpu_count(only_physical_cores=True)
         self.checkpoint_file = model.with_suffix(f".checkpoint{model.suffix}")
         self._log_file = model.with_suffix(".losses.csv")
         self._label, self._context = label, context
+        self._later = later  # trainings like this one that are to follow
         self._kept_at = time.monotonic()
         self._show: Callable[[int], None] = lambda _: None
 
@@ -39,11 +40,17 @@ class FileJournal(ExitStack):
             else None
         )
 
+    def say(self, message: str) -> None:
+        self._context.say(message)
+
     def announce(self, device: str, done: int, steps: int, seconds_each: float) -> None:
         left = timedelta(seconds=round((steps - done) * seconds_each))
         resumed = f", resumed at {done}" if done else ""
-        self._context.say(f"{self._label}: {steps} steps on {device}{resumed}, about {left}.")
-        self._context.say(f"Losses go to {self._log_file}")
+        self.say(f"{self._label}: {steps} steps on {device}{resumed}, about {left}.")
+        if self._later:
+            rest = timedelta(seconds=round(self._later * steps * seconds_each))
+            self.say(f"The folds that follow take about {rest} more.")
+        self.say(f"Losses go to {self._log_file}")
         show = self.enter_context(progress("steps", steps - done, self._context.options.quiet))
         self._show = lambda step: show(step - done)
 

@@ -101,8 +101,8 @@ def with_model(setting: Setting, source: str) -> tuple[Setting, TrainedModel]:
 def _require_extra(method: type[Method], training: bool) -> None:
     if issubclass(method, Supervised) and (extra := method.lacks(training)):
         raise BenchmarkError(
-            f"{'Training' if training else 'Running'} {method.name} needs PyTorch: install "
-            f'vesselbench with its extra `{extra}`, as in pip install ".[{extra}]".'
+            f"{'Training' if training else 'Running'} {method.name} needs vesselbench's "
+            f'extra `{extra}`, which brings PyTorch: pip install ".[{extra}]".'
         )
 
 
@@ -153,7 +153,9 @@ def fold_models(plan: Plan, database: Database, context: Context) -> list[Traine
 
 def trainings(settings: Sequence[Setting], database: Database, context: Context) -> list[Training]:
     return [
-        Training(setting, fold.train, fold_name(database, number), context)
+        Training(
+            setting, fold.train, fold_name(database, number), context, len(settings) - number - 1
+        )
         for number, (fold, setting) in enumerate(zip(database.folds, settings, strict=True))
     ]
 

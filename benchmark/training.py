@@ -30,6 +30,7 @@ class Training:
     entries: Sequence[Entry]
     source: str  # the images in words, as in "stare, fold 1 of 2"
     context: Context
+    later_folds: int = 0
 
     def __len__(self) -> int:
         return len(self.entries)
@@ -45,7 +46,10 @@ class Training:
 
     def journal(self) -> FileJournal:
         return FileJournal(
-            self.path(), f"{self.setting.method.name} on {self.source}", self.context
+            self.path(),
+            f"{self.setting.method.name} on {self.source}",
+            self.later_folds,
+            self.context,
         )
 
     def path(self) -> Path:

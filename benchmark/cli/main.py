@@ -63,7 +63,7 @@ def main() -> NoReturn:
     except OSError as error:
         _fail(f"{error.filename}: {error.strerror}." if error.filename else str(error))
     except MemoryError:
-        _fail("Out of memory. Try fewer --jobs.")
+        _fail("Out of memory. Try fewer --jobs, or a smaller setting.")
     except ValueError as error:
         from databases.errors import DataError
         from methods.parameters import ParameterError

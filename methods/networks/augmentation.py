@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
 from methods.arrays import Floats
@@ -20,19 +20,27 @@ class Batch(NamedTuple):
     fov: Tensor  # B x 1 x H x W
 
 
-class Album:
-    """All training pictures, one above the other, so that one sampling call cuts a whole batch."""
+class Album(nn.Module):
+    """All training pictures, one above the other, so that one sampling call cuts a whole batch.
+
+    Its tensors are buffers, which a captured graph reads in place instead of copying each step.
+    """
 
     def __init__(self, pictures: Sequence[Floats], device: torch.device) -> None:
+        super().__init__()
         height, width = (max(one.shape[axis] for one in pictures) for axis in (1, 2))
-        self.sheet = torch.zeros(1, 5, len(pictures) * height, width, device=device)
+        self.sheet = nn.Buffer(torch.zeros(1, 5, len(pictures) * height, width, device=device))
         for number, one in enumerate(pictures):
             top = number * height
             self.sheet[0, :, top : top + one.shape[1], : one.shape[2]] = torch.from_numpy(one)
-        self.pitch = torch.tensor([0, height], device=device)
-        self.extent = torch.tensor([width, len(pictures) * height], device=device)
-        self.sizes = torch.tensor([one.shape[:0:-1] for one in pictures], device=device).float()
-        self.windows = torch.tensor([richest_window(one[3]) for one in pictures], device=device)
+        self.pitch = nn.Buffer(torch.tensor([0, height], device=device))
+        self.extent = nn.Buffer(torch.tensor([width, len(pictures) * height], device=device))
+        self.sizes = nn.Buffer(
+            torch.tensor([one.shape[:0:-1] for one in pictures], device=device).float()
+        )
+        self.windows = nn.Buffer(
+            torch.tensor([richest_window(one[3]) for one in pictures], device=device)
+        )
 
     def whole(self, side: int, window_share: float) -> Batch:
         """One whole picture, or its window richest in vessels."""

@@ -69,14 +69,17 @@ def _flattened(channels: Floats, fov: Mask) -> Floats:
     return np.clip(channels / np.float32(max(mean_and_deviation(channels[1], fov)[1], 0.5)), -8, 8)
 
 
-def training_picture(example: Example[Any]) -> Floats:
-    """5 x H x W: the three channels, the share of vessel in each pixel, and the FOV."""
+def training_picture(example: Example[Any], keep_thin: bool = False) -> Floats:
+    """5 x H x W: the three channels, the share of vessel in each pixel, and the FOV.
+
+    With `keep_thin`, a vessel that shrinks below a pixel's width stays one pixel wide, as an
+    observer would draw it at that size.
+    """
     plane = example.plane
     assert isinstance(plane, Framed)
     reference = example.reference[plane.box]
     label = _resized(reference.astype(np.float32), (plane.fov.shape[0], plane.fov.shape[1]))
-    if label.size < reference.size:
-        # Observers draw a thin vessel one pixel wide, at whatever size they see it.
+    if keep_thin and label.size < reference.size:
         label /= np.maximum(cv2.dilate(label, np.ones((3, 3), np.uint8)), _FAINTEST_VESSEL)
     return np.concatenate([plane.values, [label, plane.fov]], dtype=np.float32)
 

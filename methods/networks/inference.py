@@ -1,5 +1,9 @@
 """From a setting to its torch network, and running the paper's networks."""
 
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import numpy as np
 import torch
 
@@ -8,6 +12,9 @@ from methods.contract import Model
 from methods.networks.architectures import PaperNetwork
 from methods.networks.landmarks import soft_argmax
 from methods.networks.settings import TransUnet, TransUnetLandmark, Unet
+
+_BUILDING = threading.Lock()
+_latest: list[tuple[Model, PaperNetwork]] = []
 
 
 def best_device() -> torch.device:
@@ -19,22 +26,36 @@ def paper_network(setting: Unet) -> PaperNetwork:
     return PaperNetwork(setting.size, setting.width, isinstance(setting, TransUnet), sigma)
 
 
-@torch.inference_mode()
+@contextmanager
+def gpu_memory() -> Iterator[None]:
+    try:
+        yield
+    except torch.OutOfMemoryError as error:
+        raise MemoryError from error
+
+
 def paper_probabilities(setting: Unet, picture: Floats, model: Model) -> Floats:
-    logits = _trained(setting, model)(_on_device(picture))
-    return np.asarray(logits.sigmoid()[0, 0].cpu().numpy())
+    network = _trained(setting, model)
+    with gpu_memory(), torch.inference_mode():
+        return np.asarray(network(_on_device(picture)).sigmoid()[0, 0].cpu().numpy())
 
 
-@torch.inference_mode()
 def paper_landmarks(setting: Unet, picture: Floats, model: Model) -> Floats:
-    return soft_argmax(_trained(setting, model).encode(_on_device(picture))[2])[0].cpu().numpy()
+    network = _trained(setting, model)
+    with gpu_memory(), torch.inference_mode():
+        return soft_argmax(network.encode(_on_device(picture))[2])[0].cpu().numpy()
 
 
 def _trained(setting: Unet, model: Model) -> PaperNetwork:
-    with torch.device("meta"):  # no time or random numbers go into weights that are replaced
-        network = paper_network(setting)
-    network.load_state_dict({name: torch.tensor(one) for name, one in model.items()}, assign=True)
-    return network.to(best_device()).eval()
+    """The latest one is kept, since a run uses one model for image after image."""
+    with _BUILDING:
+        if not (_latest and _latest[0][0] is model):
+            with torch.device("meta"):  # no random numbers go into weights that are replaced
+                network = paper_network(setting)
+            weights = {name: torch.tensor(one) for name, one in model.items()}
+            network.load_state_dict(weights, assign=True)
+            _latest[:] = [(model, network.to(best_device()).eval())]
+        return _latest[0][1]
 
 
 def _on_device(picture: Floats) -> torch.Tensor:

@@ -13,7 +13,7 @@ from torch import nn
 from methods.arrays import Floats
 from methods.contract import Model
 from methods.networks.exported import MULTIPLE
-from methods.networks.inference import best_device
+from methods.networks.inference import best_device, gpu_memory
 from methods.networks.settings import Compact, Network
 from methods.networks.trainer import Trainer, as_arrays
 from methods.supervised import Journal, TrainingError
@@ -25,13 +25,13 @@ def train(setting: Network, pictures: Sequence[Floats], seed: int, journal: Jour
     if not any(one[3].any() for one in pictures):
         raise TrainingError("the training images hold no vessel pixels")
     device = best_device()
-    with _own_torch_settings(journal.threads), journal:
+    with _own_torch_settings(journal.threads), gpu_memory(), journal:
         trainer = Trainer(setting, pictures, seed, device)
         if state := journal.checkpoint():
             trainer.restore(state)
         first = trainer.step
         while trainer.step < setting.steps:
-            trainer.advance()
+            _advance(trainer, journal)
             if trainer.step == first + _WARM_STEPS:
                 started = _time_when_done(trainer)
             if trainer.step == first + _WARM_STEPS + _TIMED_STEPS:
@@ -44,6 +44,18 @@ def train(setting: Network, pictures: Sequence[Floats], seed: int, journal: Jour
         network = trainer.result().cpu()
         graph = {"onnx": export(network)} if isinstance(setting, Compact) else {}
         return {**as_arrays(network.state_dict()), **graph}
+
+
+def _advance(trainer: Trainer, journal: Journal) -> None:
+    """Compiling needs Triton and a C compiler. A step is seeded by its number, so it can be redone."""
+    try:
+        trainer.advance()
+    except RuntimeError as error:
+        if trainer.forward == trainer.random_loss or isinstance(error, torch.OutOfMemoryError):
+            raise
+        journal.say(f"Compiling failed ({type(error).__name__}), so training goes on more slowly.")
+        trainer.forward = trainer.random_loss
+        trainer.advance()
 
 
 @contextmanager

@@ -34,7 +34,8 @@ def contrastive_loss(features: Tensor, restyled_features: Tensor, fov: Tensor) -
         for one in (features, restyled_features)
     )
     targets = torch.arange(len(positions), device=features.device)
-    return functional.cross_entropy((first.T @ second).float() / TEMPERATURE, targets)
+    with torch.autocast(features.device.type, enabled=False):
+        return functional.cross_entropy(first.T @ second / TEMPERATURE, targets)
 
 
 def consistency_loss(landmarks: Tensor, of_warped: Tensor, matrix: Tensor) -> Tensor:

@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from importlib.util import find_spec
 from typing import Annotated, ClassVar
 
@@ -11,7 +12,7 @@ import numpy as np
 from methods.arrays import Floats, Image, Mask, Plane, Score
 from methods.contract import DATABASES, Model, Preset
 from methods.networks.framing import Framed, frame, training_picture, with_flips
-from methods.parameters import Choice, Numbers, OrNone, Parameter, Real, Step, Switch, Whole
+from methods.parameters import Choice, Numbers, Parameter, Real, Step, Switch, Whole
 from methods.supervised import LongTrained, TrainingSet
 
 _PAPER = "Landmark-Assisted Anatomy-Sensitive Retinal Vessel Segmentation Network, 2023"
@@ -25,6 +26,7 @@ _AVERAGE = Parameter("", "keep a running mean of the weights, not the last", Swi
 @dataclass(frozen=True, kw_only=True)
 class Network(LongTrained):
     shipped_variants = ()
+    keeps_thin_labels: ClassVar[bool] = False
 
     steps: Annotated[int, _STEPS] = 5000
     width: Annotated[int, _WIDTH] = 32
@@ -49,12 +51,14 @@ class Network(LongTrained):
     def remark(self) -> str:
         full, own = type(self)().values(), self.values()
         smaller = any(own[name] < full[name] for name in self.reduced if name != "size")
+        smaller |= own["size"] < 256  # the least that the paper tries
         return "a reduced configuration" if smaller else ""
 
     def fit(self, training: TrainingSet, seed: int) -> Model:
         from methods.networks.loop import train
 
-        return train(self, training.map(training_picture), seed, training.journal())
+        pictures = training.map(partial(training_picture, keep_thin=self.keeps_thin_labels))
+        return train(self, pictures, seed, training.journal())
 
     def respond(self, plane: Plane, model: Model) -> Score:
         assert isinstance(plane, Framed)
@@ -144,9 +148,11 @@ class Compact(Network):
     summary = "this project's small U-Net, trained on patches at a set FOV width"
     citation = "vesselbench"
     presets: ClassVar[Mapping[str, Preset]] = {
-        name: Preset("the default setting", only_here={"size": 1632 if name == "hrf" else None})
-        for name in DATABASES
+        name: Preset("the default setting", only_here={"size": size})
+        # Each database's own FOV width, and half of HRF's.
+        for name, size in zip(DATABASES, (539, 651, 917, 1632, 741), strict=True)
     }
+    keeps_thin_labels = True  # it is trained across cameras
     # What a processor fits in minutes. Pictures of other cameras hold more lesions and more blur.
     shipped_variants = ({"steps": 12_000, "batch": 8, "patch": 96, "lesions": 0.5},)
     studied = ({"flips": True},)
@@ -158,11 +164,11 @@ class Compact(Network):
     optimiser: Annotated[str, _OPTIMISER] = "adamw"
     average: Annotated[bool, _AVERAGE] = True
     size: Annotated[
-        int | None,
+        int,
         Parameter(
             "",
             "FOV width that pictures are resized to",
-            OrNone(Whole(32, 4000), "none"),
+            Whole(32, 4000),
             Step.PREPARE,
         ),
     ] = 640
@@ -186,7 +192,8 @@ class Compact(Network):
 
     def prepare(self, image: Image, fov: Mask) -> Framed:
         def shape(box: tuple[int, int]) -> tuple[int, int]:
-            ratio = self.size / max(box) if self.size else 1
+            # Resizing blurs thin vessels, so a FOV that is within 5 % of the size stays as it is.
+            ratio = self.size / max(box) if abs(self.size / max(box) - 1) > 0.05 else 1
             return max(round(ratio * box[0]), 1), max(round(ratio * box[1]), 1)
 
         return frame(image, fov, shape, flatten=True)

@@ -38,7 +38,7 @@ class Trainer:
     ) -> None:
         self.setting, self.seed, self.device, self.step = setting, seed, device, 0
         self.album = Album(pictures, device)
-        torch.manual_seed(seed)
+        self._seed_from(seed)
         self.loss = _loss_for(setting).to(device)
         self.mixed_precision = tuned and _has_bfloat16(device)
         self.layout = torch.channels_last if tuned else torch.contiguous_format
@@ -59,7 +59,7 @@ class Trainer:
 
     def advance(self) -> None:
         """Waits for nothing on the device."""
-        torch.manual_seed(int(np.random.SeedSequence([self.seed, self.step]).generate_state(1)[0]))
+        self._seed_from(int(np.random.SeedSequence([self.seed, self.step]).generate_state(1)[0]))
         done = (self.step + 1) / (self.setting.steps + 1)
         rate = min(done / WARM_UP, 1) * (1 + math.cos(math.pi * done)) / 2
         self.optimiser.param_groups[0]["lr"] = self.setting.learning_rate * rate
@@ -72,6 +72,12 @@ class Trainer:
         if self.setting.average:
             span = max(min(self.step, AVERAGE_SPAN * self.setting.steps), 1)
             torch._foreach_lerp_(self._means, self._latest, 1 / span)
+
+    def _seed_from(self, seed: int) -> None:
+        # torch.manual_seed would walk the Python stack for each backend that is not in use.
+        torch.default_generator.manual_seed(seed)
+        if self.device.type == "cuda":
+            torch.cuda.manual_seed(seed)
 
     def random_loss(self) -> tuple[Tensor, Tensor]:
         batch = self.random_batch()

@@ -81,7 +81,7 @@ def test_prediction_never_sees_a_label(method, folder_db, torch):
 
 def test_a_tiny_compact_network_learns_the_phantom(torch):
     setting = {"width": 4, "patch": 64, "batch": 4, "steps": 200, "learning_rate": 0.02}
-    row = benchmark.run("phantom", "compact", size=None, **setting).iloc[0]
+    row = benchmark.run("phantom", "compact", size=539, **setting).iloc[0]
     assert (row["images"], row["f1"] > 70) == (8, True)
 
 
@@ -127,3 +127,23 @@ def test_the_shipped_network_is_small_and_refuses_its_training_images(real):
     assert len(read_model(path).training) == 28 + 45 + 8
     with pytest.raises(ValueError, match="among the images"):
         benchmark.run("chase", "compact", model="shipped", data=real("CHASE_DB1").parent)
+
+
+def test_training_goes_on_where_compiling_fails(folder_db, cli, monkeypatch, torch):
+    from methods.networks.trainer import Trainer
+
+    def fail():
+        raise RuntimeError("no compiler")
+
+    def compiled(trainer, *arguments):
+        start(trainer, *arguments)
+        trainer.forward = fail
+
+    train, start = ("train", "--db", folder_db, *options("compact")), Trainer.__init__
+    expected = cli(*train, "--results", "plain")
+    assert "The folds that follow take" in expected.err
+    monkeypatch.setattr(Trainer, "__init__", compiled)
+    printed = cli(*train)
+    assert "Compiling failed" in printed.err
+    digests = [read_model(Path(one.out.split()[0])).digest for one in (printed, expected)]
+    assert digests[0] == digests[1]

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
@@ -157,9 +155,9 @@ def test_the_framing_goes_to_the_fov_and_back(eye):
         np.pad(eye.image, [(300, 9), (20, 500), (0, 0)]),
         np.pad(eye.fov, [(300, 9), (20, 500)]),
     )
-    for setting in (Compact(), replace(Compact(), size=None), Unet()):
+    for setting in (Compact(), Compact(size=200), Unet()):
         plane = setting.prepare(image, fov)
-        assert max(plane.fov.shape) == pytest.approx(setting.size or 200, abs=1)
+        assert max(plane.fov.shape) == pytest.approx(setting.size, abs=1)
         assert (
             (plane.enlarged(plane.fov.astype(np.float32)) > 0.5) != fov
         ).sum() < 0.003 * fov.sum()
