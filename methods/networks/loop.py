@@ -47,7 +47,7 @@ def train(setting: Network, pictures: Sequence[Floats], seed: int, journal: Jour
 
 
 def _advance(trainer: Trainer, journal: Journal) -> None:
-    """Compiling needs Triton and a C compiler. A step is seeded by its number, so it can be redone."""
+    """Compiling needs Triton and a C compiler. A step is seeded, so it can be done again."""
     try:
         trainer.advance()
     except RuntimeError as error:
