@@ -27,6 +27,7 @@ from methods import pipeline
 from methods.arrays import Mask
 from methods.contract import Model
 from methods.pipeline import Segmentation
+from methods.registry import DEFAULT
 from methods.supervised import Supervised
 
 if TYPE_CHECKING:
@@ -57,7 +58,7 @@ def estimate_fov(image: ArrayLike) -> Mask:
 
 def segment(
     image: ArrayLike,
-    method: str,
+    method: str = DEFAULT,
     fov: ArrayLike | None = None,
     *,
     params: Name = "published",

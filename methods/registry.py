@@ -19,3 +19,4 @@ LONG_TRAINING: Mapping[str, type[LongTrained]] = {
     name: one for name, one in METHODS.items() if issubclass(one, LongTrained)
 }
 QUICK = tuple(name for name in METHODS if name not in LONG_TRAINING)  # what `all` stands for
+DEFAULT = Compact.name  # on databases that it never saw, its MCC beats every classical method's

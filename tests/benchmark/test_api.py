@@ -1,11 +1,13 @@
 import subprocess
 import sys
 
+import cv2
 import numpy as np
 import pytest
 
 import benchmark
 from benchmark.settings import published
+from databases.phantom import draw_phantom
 from methods.azzopardi import Azzopardi
 
 
@@ -59,3 +61,12 @@ def test_a_threshold_given_to_evaluate_cuts_a_results_score(eye):
 def test_help_imports_nothing_heavy():
     code = "import sys, benchmark.cli.main; print({'numpy', 'numba', 'pandas'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_the_default_method_gives_nearly_the_same_mask_at_three_times_the_size():
+    image = draw_phantom(5).image
+    small = benchmark.segment(image).mask
+    large = benchmark.segment(
+        cv2.resize(image, None, fx=3, fy=3, interpolation=cv2.INTER_CUBIC)
+    ).mask[1::3, 1::3]
+    assert 2 * (small & large).sum() / (small.sum() + large.sum()) > 0.95
