@@ -14,7 +14,9 @@ _LIBRARIES = ("numpy", "numba", "cv2", "PIL", "scipy", "skimage", "torch")
 
 
 def provenance() -> dict[str, Any]:
-    libraries = {name: sys.modules[name].__version__ for name in _LIBRARIES if name in sys.modules}
+    libraries = {
+        name: sys.modules[name].__version__ for name in _LIBRARIES if sys.modules.get(name)
+    }
     return {
         "created": datetime.now(UTC).isoformat(timespec="microseconds"),
         "versions": {"vesselbench": benchmark.__version__, "python": platform.python_version()}

@@ -127,7 +127,10 @@ class CompactNetwork(nn.Module):
 
 
 class Discriminator(nn.Module):
-    """Tells patches of labels from patches of predictions."""
+    """Tells patches of labels from patches of predictions.
+
+    Each layer's weights have unit norm. Unbounded, its gradients drown out those of the labels.
+    """
 
     def __init__(self, width: int) -> None:
         super().__init__()
@@ -141,5 +144,5 @@ class Discriminator(nn.Module):
         for number, layer in enumerate(self.layers):
             weight, bias = (one if learn else one.detach() for one in layer.parameters())
             masks = functional.leaky_relu(masks, 0.2) if number else masks
-            masks = functional.conv2d(masks, weight, bias, stride=2, padding=1)
+            masks = functional.conv2d(masks, weight / weight.norm(), bias, stride=2, padding=1)
         return masks.float()

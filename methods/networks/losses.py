@@ -79,6 +79,7 @@ class LandmarkLoss(nn.Module):
         super().__init__()
         self.network = network
         self.discriminator = Discriminator(width)
+        self.progress = nn.Buffer(torch.ones(()), persistent=False)  # of the training, from 0 to 1
         segmentation, adversarial, self_supervised, landmark = weights
         self.weights = segmentation, adversarial, self_supervised, self_supervised, landmark, 1
 
@@ -105,6 +106,9 @@ class LandmarkLoss(nn.Module):
             + functional.softplus(judge(prediction.detach(), learn=True)).mean(),
         ]
         weighted = [weight * part for weight, part in zip(self.weights, parts, strict=True)]
+        # A discriminator tells an untrained network's output at a glance, and would drown out the
+        # labels. So its say grows from nothing to its full weight as training goes on.
+        weighted[1] = weighted[1] * self.progress**2
         return torch.stack(weighted).sum(), torch.stack(parts)
 
     def label_landmarks(self, labels: Tensor) -> Tensor:

@@ -63,6 +63,8 @@ class Trainer:
         done = (self.step + 1) / (self.setting.steps + 1)
         rate = min(done / WARM_UP, 1) * (1 + math.cos(math.pi * done)) / 2
         self.optimiser.param_groups[0]["lr"] = self.setting.learning_rate * rate
+        if isinstance(self.loss, LandmarkLoss):
+            self.loss.progress.fill_(done)
         self.optimiser.zero_grad()
         total, parts = self.forward()
         total.backward()  # type: ignore[no-untyped-call]

@@ -80,24 +80,34 @@ def test_soft_argmax_finds_the_peaks_and_follows_an_affine_warp():
     )
 
 
-def test_trained_landmarks_spread_out_and_follow_a_warp(tiny_model):
+def test_the_consistency_loss_teaches_landmarks_to_follow_a_warp_without_collapsing():
+    label = torch.tensor(picture(TINY, draw_phantom(0, 128))[None, 3:4])
+    torch.manual_seed(0)
+    loss = losses.LandmarkLoss(paper_network(TINY), 4, TINY.loss_weights)
+    optimiser = torch.optim.Adam(loss.network.encoder.parameters(), 0.003)
+
+    def before_and_after(matrix):
+        return (loss.label_landmarks(one) for one in (label, landmarks.warped(label, matrix)))
+
+    for _ in range(400):
+        matrix = torch.eye(2) + losses.WARP * (2 * torch.rand(2, 2) - 1)
+        optimiser.zero_grad()
+        losses.consistency_loss(*before_and_after(matrix), matrix).backward()
+        optimiser.step()
+    matrix = torch.tensor([[0.9, 0.18], [-0.18, 0.9]])
+    before, after = before_and_after(matrix)
+    error, if_they_stood_still = (
+        (landmarks.unwarped(one, matrix) - before).norm(dim=-1).median() for one in (after, before)
+    )
+    assert error < 0.8 * if_they_stood_still
+    assert before.std(dim=1).min() > 0.2
+
+
+def test_the_landmarks_of_a_trained_network_do_not_collapse(tiny_model):
     model = read_model(tiny_model("transunet-landmark"))
     setting, eye = TransUnetLandmark(**model.parameters), draw_phantom(100)
-    network = paper_network(setting)
-    network.load_state_dict({name: torch.tensor(one) for name, one in model.arrays.items()})
-    of_label = losses.LandmarkLoss(network, 4, setting.loss_weights).label_landmarks
-    label, matrix = (
-        torch.tensor(picture(setting, eye)[None, 3:4]),
-        torch.tensor([[0.9, 0.18], [-0.18, 0.9]]),
-    )
-    before, after = of_label(label), of_label(landmarks.warped(label, matrix))
-    assert before.std(dim=1).min() > 0.2
-    error, motion = (
-        (one - before).norm(dim=-1).median() for one in (landmarks.unwarped(after, matrix), after)
-    )
-    assert error < motion / 2
     points = setting.landmarks(setting.prepare(eye.image, eye.fov), model.arrays)
-    assert points.std(axis=0).min() > 0.05 * eye.fov.shape[0]
+    assert points.std(axis=0).min() > 0.1 * eye.fov.shape[0]
 
 
 def test_the_richest_of_nine_windows_is_chosen():
