@@ -48,7 +48,8 @@ def read_model(path: Path) -> TrainedModel:
     arrays, about = read_arrays(path, "model")
     with reading(path, "model", _REMEDY):
         digest = about.pop("digest")
-        model = TrainedModel(arrays, **about | {"training": digest_list(about["training"])})
+        about["training"] = digest_list(about["training"])
+        model = TrainedModel(arrays, **about)
         if model.digest != digest:
             raise ValueError("its arrays are not those that were trained")
         return model

@@ -12,6 +12,7 @@ from methods.contract import Method, Model
 
 Learner = TypeVar("Learner", bound=Method)
 Result = TypeVar("Result")
+Variants = Sequence[Mapping[str, Any]]  # settings, as changes to the defaults
 
 
 class TrainingError(ValueError):
@@ -63,7 +64,7 @@ class TrainingSet(Protocol):
 @dataclass(frozen=True, kw_only=True)
 class Supervised(Method):
     # Changes to the defaults; a model ships for each, under each preprocessing.
-    shipped_variants: ClassVar[Sequence[Mapping[str, Any]]] = ({},)
+    shipped_variants: ClassVar[Variants] = ({},)
     model_suffix: ClassVar[str] = ".npz"
 
     @classmethod
@@ -84,7 +85,7 @@ class LongTrained(Supervised):
     """A method whose training can take hours, and so starts only when it is asked for by name."""
 
     model_suffix = ".safetensors"
-    studied: ClassVar[Sequence[Mapping[str, Any]]]  # the settings of the study, as changes
+    studied: ClassVar[Variants]  # the settings of the study
     reduced: ClassVar[Mapping[str, Any]]  # changes under which a processor trains it in minutes
 
 

@@ -66,7 +66,8 @@ def _flattened(channels: Floats, fov: Mask) -> Floats:
     for channel in channels:
         channel -= cv2.resize(local_sum(channel * fov) / weight, fov.shape[::-1])
     # Half a grey level is the least spread, or an empty channel's noise would be blown up.
-    return np.clip(channels / np.float32(max(mean_and_deviation(channels[1], fov)[1], 0.5)), -8, 8)
+    channels /= max(mean_and_deviation(channels[1], fov)[1], 0.5)
+    return np.clip(channels, -8, 8, out=channels)
 
 
 def training_picture(example: Example[Any], keep_thin: bool = False) -> Floats:

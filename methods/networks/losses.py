@@ -99,7 +99,8 @@ class LandmarkLoss(nn.Module):
             functional.softplus(
                 -judge(prediction, learn=False)
             ).mean(),  # equation 10, non-saturating
-            sum(contrastive_loss(levels[n], other_style[n], batch.fov) for n in (0, 2)) / 2,
+            contrastive_loss(levels[0], other_style[0], batch.fov) / 2
+            + contrastive_loss(levels[2], other_style[2], batch.fov) / 2,
             consistency_loss(of_label, of_warped, matrix),
             _mean_squared_distance(soft_argmax(levels[2]), of_label.detach()),  # equation 11
             functional.softplus(-judge(labels, learn=True)).mean()

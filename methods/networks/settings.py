@@ -13,7 +13,7 @@ from methods.arrays import Floats, Image, Mask, Plane, Score
 from methods.contract import DATABASES, Model, Preset
 from methods.networks.framing import Framed, frame, training_picture, with_flips
 from methods.parameters import Choice, Numbers, Parameter, Real, Step, Switch, Whole
-from methods.supervised import LongTrained, TrainingSet
+from methods.supervised import LongTrained, TrainingSet, Variants
 
 _PAPER = "Landmark-Assisted Anatomy-Sensitive Retinal Vessel Segmentation Network, 2023"
 _STEPS = Parameter("", "training steps, fixed in advance", Whole(1, 10_000_000), Step.FIT)
@@ -25,7 +25,7 @@ _AVERAGE = Parameter("", "keep a running mean of the weights, not the last", Swi
 
 @dataclass(frozen=True, kw_only=True)
 class Network(LongTrained):
-    shipped_variants = ()
+    shipped_variants: ClassVar[Variants] = ()
     keeps_thin_labels: ClassVar[bool] = False
 
     steps: Annotated[int, _STEPS] = 5000
@@ -78,7 +78,7 @@ class Unet(Network):
     presets: ClassVar[Mapping[str, Preset]] = dict.fromkeys(
         DATABASES, Preset("the paper's setting")
     )
-    studied = ({},)
+    studied: ClassVar[Variants] = ({},)
     reduced: ClassVar = {"size": 256, "steps": 1000, "width": 8}
 
     size: Annotated[
@@ -114,7 +114,7 @@ class TransUnet(Unet):
 class TransUnetLandmark(TransUnet):
     name = "transunet-landmark"
     summary = "that TransUNet, guided by self-supervised landmarks"
-    studied = (
+    studied: ClassVar[Variants] = (
         {},
         {"size": 256},
         {"loss_weights": (1, 0, 0.02, 0.005), "optimiser": "adamw", "average": True, "flips": True},
@@ -155,7 +155,7 @@ class Compact(Network):
     keeps_thin_labels = True  # it is trained across cameras
     # What a processor fits in minutes. Pictures of other cameras hold more lesions and more blur.
     shipped_variants = ({"steps": 12_000, "batch": 8, "patch": 96, "lesions": 0.5},)
-    studied = ({"flips": True},)
+    studied: ClassVar[Variants] = ({"flips": True},)
     reduced: ClassVar = {"steps": 12_000, "batch": 8, "patch": 96}
 
     steps: Annotated[int, _STEPS] = 20_000

@@ -143,5 +143,5 @@ def _loss_for(setting: Network) -> PlainLoss | LandmarkLoss:
 def _has_bfloat16(device: torch.device) -> bool:
     """In hardware; emulated, it is slower than float32."""
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return any(torch.cpu.get_capabilities().get(name) for name in ("avx512_bf16", "amx_bf16"))
