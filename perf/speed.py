@@ -19,7 +19,9 @@ import benchmark
 from benchmark.parallel import one_thread_per_call
 from benchmark.provenance import hardware
 from benchmark.reporting.markup import Table, as_markdown
-from databases.catalog import default_data_dir
+from benchmark.spreadsheet import csv_text
+from databases.catalog import default_data_dir, open_database
+from databases.files import FileEntry
 from databases.sample import Sample
 from methods.contract import Method
 from methods.registry import METHODS, QUICK
@@ -123,9 +125,18 @@ def commands(bench: Bench) -> Iterator[Figure]:
 
 
 def memory(bench: Bench) -> Iterator[Figure]:
+    """Two HRF images to train on and two to score: memory follows the jobs, not the images."""
+    entries = list(open_database("hrf", bench.data).test_entries.values())
+    lines = [
+        {"image": str(one.image), "label": str(one.label), "split": side}
+        for one, side in zip(entries, ["train", "train", "test", "test"], strict=False)
+        if isinstance(one, FileEntry)
+    ]
+    manifest = bench.scratch / "hrf.csv"
+    manifest.write_text(csv_text(lines))
     for method, limit in GIGABYTES_PER_JOB.items():
-        elapsed, peak = bench.command("run", "--db", "hrf", "--method", method, "--jobs", 1)
-        yield at_most(f"run {method} on hrf, one job ({elapsed:.0f} s)", peak, limit, "GB")
+        _, peak = bench.command("run", "--db", manifest, "--method", method, "--jobs", 1)
+        yield at_most(f"{method} on hrf, peak memory of one job", peak, limit, "GB")
 
 
 PARTS: dict[str, Callable[[Bench], Iterator[Figure]]] = {

@@ -24,7 +24,7 @@ def roc_plot(
     records: Sequence[Record], cleaned: Mapping[tuple[str, str], Mapping[str, list[float]]]
 ) -> bytes:
     """The tuned methods' curves, averaged over images at equal specificity."""
-    shown = [one for one in records if one.curves and one.contender.params != "published"]
+    shown = [one for one in records if one.curves and one.contender.params.startswith("tuned")]
     shown.sort(key=lambda one: (one.protocol.database, one.contender.method))
     colours = dict(zip(sorted({one.contender.method for one in shown}), cycle(_COLOURS)))
     observers = {one.protocol: one for one in records if one.contender.method == SECOND_OBSERVER}
