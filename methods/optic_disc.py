@@ -4,7 +4,9 @@ A bright patch that upright vessels cross tells roughly where the disc is. Its o
 nearby across which the picture, with the vessels closed away, darkens most consistently. Single
 estimates fail on diseased or badly lit eyes, so take the median over a database.
 
-The constants were chosen on phantoms and on the training images of DRIVE, HRF and ARIA.
+The constants were chosen on phantoms and on the training images of DRIVE, HRF and ARIA. The
+median is not to be trusted on CHASE_DB1, where saturated red hides the vessels on the disc and the
+rough place lands beside it, nor on STARE, where the FOV's edge cuts many discs.
 """
 
 from typing import NamedTuple

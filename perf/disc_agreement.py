@@ -18,6 +18,7 @@ from databases.sample import Database, Entry
 from methods.optic_disc import Disc, find_disc
 
 DRIVE_DIAMETER = 86  # pixels; the mean of unofficial disc masks of all 40 images
+WRONG_ANNOTATIONS = {("02_dr", "A"), ("02_g", "B")}  # image, expert; wrong as published
 COLUMNS = (
     "Database",
     "Images",
@@ -30,17 +31,13 @@ COLUMNS = (
 
 
 def read_annotations(path: Path) -> dict[str, Disc]:
-    """The mean of the two experts' discs, by image."""
     with path.open(newline="", encoding="utf-8") as file:
-        return {
-            row["image"]: Disc(
-                *(
-                    mean(float(row[f"{expert}_{field}"]) for expert in "AB")
-                    for field in Disc._fields
-                )
-            )
-            for row in csv.DictReader(file)
-        }
+        return {row["image"]: mean_disc(row) for row in csv.DictReader(file)}
+
+
+def mean_disc(row: Mapping[str, str]) -> Disc:
+    experts = [expert for expert in "AB" if (row["image"], expert) not in WRONG_ANNOTATIONS]
+    return Disc(*(mean(float(row[f"{e}_{field}"]) for e in experts) for field in Disc._fields))
 
 
 def parts(database: Database) -> dict[str, Sequence[Entry]]:
