@@ -1,0 +1,109 @@
+"""Published figures beside ours: a table per region, in alphabetical order, never ranked."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+from benchmark.auditing.explanation import VERDICT_TITLES
+from benchmark.auditing.verdict import audit
+from benchmark.files import reading
+from benchmark.records import SECOND_OBSERVER, Contender, Record
+from benchmark.reporting.markup import Table
+from benchmark.reporting.tables import _score_table, in_table_order
+from benchmark.scoring.counts import SCORE_TITLES
+from benchmark.search.space import PREPROCESS
+from databases.catalog import BUILTIN
+
+SHIPPED_FIGURES = Path(__file__).parents[1] / "shipped" / "published.json"
+
+_REGIONS = {"fov": "inside the FOV", "frame": "on the WHOLE FRAME", "unknown": "region UNKNOWN"}
+_SETTINGS = ("published", f"tuned for {SCORE_TITLES['acc']}")
+_CAUTION = (
+    "Percent, as published and in alphabetical order. Splits, masks, averages and thresholds "
+    "differ from row to row and from ours, so this is no ranking."
+)
+_AUDIT = "Audit: where Acc, Sn and Sp are possible, by the audit command. A pass proves little."
+
+
+@dataclass(frozen=True)
+class Figure:
+    database: str
+    method: str
+    region: str  # one of _REGIONS
+    split: str  # in words
+    tested: Mapping[str, Any] | None  # the keywords that tell `audit` its test images, if known
+    source: str
+    scores: Mapping[str, str]  # fractions, with the digits that were printed
+
+
+def published_figures() -> list[Figure]:
+    with reading(SHIPPED_FIGURES, "file of published figures", "Install vesselbench again."):
+        stored = json.loads(SHIPPED_FIGURES.read_bytes())
+        return [
+            Figure(**row | {"source": stored["sources"][row["source"]]}) for row in stored["rows"]
+        ]
+
+
+def published_tables(records: Sequence[Record]) -> list[Table]:
+    """For each built-in database: our main rows by protocol, then the published ones by region."""
+    figures = sorted(published_figures(), key=lambda one: (one.method.casefold(), one.split))
+    builtin = [
+        one
+        for one in in_table_order(records)
+        if one.protocol.database in BUILTIN and not one.protocol.location
+    ]
+    tables = []
+    for database in dict.fromkeys(one.protocol.database for one in builtin):
+        ours = [one for one in builtin if one.protocol.database == database]
+        theirs = [one for one in figures if one.database == database]
+        note = [] if theirs else ["No published figures are listed for this database."]
+        for protocol in dict.fromkeys(one.protocol for one in ours):
+            if group := [
+                one for one in ours if one.protocol == protocol and _is_main(one.contender)
+            ]:
+                table = _score_table(group)
+                title = f"{table.title}, measured here"
+                tables.append(replace(table, title=title, notes=[*table.notes, *note]))
+        for region, words in _REGIONS.items():
+            if rows := [one for one in theirs if one.region == region]:
+                tables.append(_figure_table(f"{database}: published, {words}", rows))
+    return tables
+
+
+def _is_main(contender: Contender) -> bool:
+    """A label may go on to name a model; a set preprocessing makes a mere variant."""
+    return contender.method == SECOND_OBSERVER or (
+        contender.params.partition(",")[0] in _SETTINGS
+        and PREPROCESS not in (contender.changes or {})
+    )
+
+
+def _figure_table(title: str, figures: Sequence[Figure]) -> Table:
+    sources = dict.fromkeys(one.source for one in figures)
+    marks = {source: f"({number})" for number, source in enumerate(sources, 1)}
+    verdicts = [_verdict(one) for one in figures]
+    rows = [
+        [one.method, one.split, marks[one.source], verdict]
+        + [_as_printed(one.scores.get(name)) for name in SCORE_TITLES]
+        for one, verdict in zip(figures, verdicts, strict=True)
+    ]
+    notes = [_CAUTION, *([_AUDIT] if any(verdicts) else [])]
+    notes += [f"{mark} {source}." for source, mark in marks.items()]
+    header = ["Method", "Split", "Source", "Audit", *SCORE_TITLES.values()]
+    return Table(title, header, rows, 4, notes)
+
+
+def _verdict(figure: Figure) -> str:
+    scores = figure.scores
+    if figure.tested is None or not {"acc", "sn", "sp"} <= scores.keys():
+        return ""
+    result = audit(figure.database, scores["acc"], scores["sn"], scores["sp"], **figure.tested)
+    choice = f" (any {result.images} images)" if result.images < result.chosen_from else ""
+    return VERDICT_TITLES[result.verdict] + choice
+
+
+def _as_printed(fraction: str | None) -> str:
+    return "" if fraction is None else str(Decimal(fraction).scaleb(2))
