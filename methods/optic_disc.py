@@ -1,12 +1,13 @@
 """The optic disc of a fundus photograph, found without labels.
 
-A bright patch that upright vessels cross tells roughly where the disc is. Its outline is the circle
-nearby across which the picture, with the vessels closed away, darkens most consistently. Single
-estimates fail on diseased or badly lit eyes, so take the median over a database.
+Patches that are bright in green and crossed by upright vessels tell roughly where the disc may be.
+Near each, the outline is the circle across which the picture, with the vessels closed away, darkens
+most consistently: in red unless that is saturated, and along the arc inside the FOV. The best of
+these circles is the disc. Single estimates fail on diseased or badly lit eyes (exudates, atrophy
+around the disc, the cup where red is saturated), so take the median over a database.
 
-The constants were chosen on phantoms and on the training images of DRIVE, HRF and ARIA. The
-median is not to be trusted on CHASE_DB1, where saturated red hides the vessels on the disc and the
-rough place lands beside it, nor on STARE, where the FOV's edge cuts many discs.
+The constants were chosen on phantoms and on the first fold's training images of DRIVE, HRF, ARIA,
+CHASE_DB1 and STARE. `perf/disc_agreement.py` lists those images and the others apart.
 """
 
 from typing import NamedTuple
@@ -27,9 +28,13 @@ REACH = 28  # from the rough place to the centre; on a large disc, that place li
 RIM = 4  # darkened by the aperture
 VESSEL_WIDTH = 11  # of an artery and a vein side by side
 
+PLACES = 3  # rough places at which a circle is fitted
+SATURATED = 250  # of 255
+
 DIRECTIONS = np.exp(2j * np.pi * np.arange(48) / 48)
 CLEAR_EDGE = 0.01  # relative change of brightness per pixel that gives half the full support
-LEAST_SUPPORT = 0.4  # of 1; most discs reach 0.6
+LEAST_ARC = 0.6  # of a circle; a shorter arc in the FOV fits by chance, so it counts for less
+LEAST_SUPPORT = 0.5  # of 1; noise can exceed 0.4
 
 
 class Disc(NamedTuple):
@@ -49,10 +54,8 @@ def find_disc(image: Image, fov: Mask) -> Disc | None:
     box = np.s_[top : top + height, left : left + width]
     size = round(width / scale), round(height / scale)
     inside = _interior(fov[box], size)
-    brightness = _log_brightness(image[box], size)
-    closed = _without_vessels(brightness)
-
-    circle = _best_circle(closed, inside, *_rough_place(closed, closed - brightness, inside))
+    red, green = _red_and_green(image[box], size)
+    circle = _best_circle(red, green, inside)
     if circle is None:
         return None
     return Disc(
@@ -62,31 +65,53 @@ def find_disc(image: Image, fov: Mask) -> Disc | None:
     )
 
 
-def _rough_place(closed: Floats, vessels: Floats, inside: Mask) -> tuple[int, int]:
-    """x and y of the patch that is both brighter than its surround and rich in upright vessels."""
+def _best_circle(red: Floats, green: Floats, inside: Mask) -> Disc | None:
+    best, best_merit = None, 0.0
+    likeness = _disc_likeness(_log(green), inside)
+    for x, y in _peaks(likeness):
+        support = _circle_support(_edge_plane(red, green, x, y), inside, x, y)
+        # The cup is a bright circle too: of two with similar support, the outer one is the disc.
+        merits = support * RADII[:, None, None] ** 0.35
+        peak = radius, row, column = np.unravel_index(merits.argmax(), merits.shape)
+        # An exudate can be as round as a disc, so the place keeps a say.
+        merit = merits[peak] * likeness[y, x] ** 0.25
+        if support[peak] >= LEAST_SUPPORT and merit > best_merit:
+            best_merit = merit
+            best = Disc(float(x + column - REACH), float(y + row - REACH), float(2 * RADII[radius]))
+    return best
+
+
+def _disc_likeness(brightness: Floats, inside: Mask) -> Floats:
+    """High where a patch is both brighter than its surround and rich in upright vessels."""
+    closed = _without_vessels(brightness)
     contrast = _local_mean(closed, inside, 15) - _local_mean(closed, inside, 61)
     # The trunks leave the disc upwards and downwards, while the arcades run sideways.
-    trunks = _local_mean(np.abs(_slope(vessels, 1, 0)), inside, 25)
-    y, x = np.unravel_index(np.where(inside, contrast * trunks, -np.inf).argmax(), inside.shape)
-    return int(x), int(y)
+    trunks = _local_mean(np.abs(_slope(closed - brightness, 1, 0)), inside, 25)
+    return contrast * trunks * inside
 
 
-def _best_circle(closed: Floats, inside: Mask, x: int, y: int) -> Disc | None:
-    support = _circle_support(closed, inside, x, y)
-    # The cup is a bright circle too: of two with similar support, the outer one is the disc.
-    merit = support * RADII[:, None, None] ** 0.25
-    radius, row, column = np.unravel_index(merit.argmax(), merit.shape)
-    if support[radius, row, column] < LEAST_SUPPORT:
-        return None
-    return Disc(float(x + column - REACH), float(y + row - REACH), float(2 * RADII[radius]))
+def _peaks(likeness: Floats) -> list[tuple[int, int]]:
+    """x and y of the highest positive local maxima."""
+    highest_nearby = cv2.dilate(likeness, np.ones((REACH + 1, REACH + 1), np.uint8))
+    rows, columns = np.nonzero((likeness == highest_nearby) & (likeness > 0))
+    order = np.argsort(-likeness[rows, columns], kind="stable")[:PLACES]
+    return [(int(columns[i]), int(rows[i])) for i in order]
+
+
+def _edge_plane(red: Floats, green: Floats, x: int, y: int) -> Floats:
+    """Red shows the whole disc and green mostly the cup, so red leads unless saturated at x, y."""
+    near = np.s_[max(y - REACH, 0) : y + REACH + 1, max(x - REACH, 0) : x + REACH + 1]
+    red_share = 0.75 * float(np.mean(red[near] < SATURATED))
+    return _without_vessels(_log(red_share * red + (1 - red_share) * green))
 
 
 def _circle_support(closed: Floats, inside: Mask, x: int, y: int) -> Floats:
-    """Mean outward darkening, from -1 to 1, by radius, row and column of circles near x, y."""
+    """Mean outward darkening in the FOV, -1 to 1, by radius, row and column around x, y."""
     half = REACH + LARGEST_RADIUS
     window = np.s_[y : y + 2 * half + 1, x : x + 2 * half + 1]
     smooth = np.asarray(cv2.GaussianBlur(closed, (0, 0), 1), np.float32)
-    dx, dy = (np.pad(_slope(smooth, *order) * inside, half)[window] for order in ((1, 0), (0, 1)))
+    visible = np.pad(inside, half)[window].astype(np.uint8)
+    dx, dy = (np.pad(_slope(smooth, *order), half)[window] * visible for order in ((1, 0), (0, 1)))
     # Strong edges count little more than clear ones, so that a complete outline beats a bright arc.
     strength = np.hypot(dx, dy) + CLEAR_EDGE
     dx /= strength
@@ -94,12 +119,15 @@ def _circle_support(closed: Floats, inside: Mask, x: int, y: int) -> Floats:
 
     centres = 2 * REACH + 1, 2 * REACH + 1
     total = np.zeros((len(RADII), *centres), np.float32)
+    seen = np.zeros(total.shape, np.uint8)
     for direction in DIRECTIONS.tolist():
         outward_slope = dx * direction.real + dy * direction.imag
         rows = np.rint(RADII * direction.imag).astype(np.intp) + LARGEST_RADIUS
         columns = np.rint(RADII * direction.real).astype(np.intp) + LARGEST_RADIUS
         total -= sliding_window_view(outward_slope, centres)[rows, columns]
-    return total / np.float32(len(DIRECTIONS))
+        seen += sliding_window_view(visible, centres)[rows, columns]
+    total /= np.maximum(seen, np.float32(LEAST_ARC * len(DIRECTIONS)))
+    return total
 
 
 def _interior(fov: Mask, size: tuple[int, int]) -> Mask:
@@ -108,14 +136,16 @@ def _interior(fov: Mask, size: tuple[int, int]) -> Mask:
     return eroded.astype(np.bool_)
 
 
-def _log_brightness(image: Image, size: tuple[int, int]) -> Floats:
-    """Logarithmic, so that an edge is as strong in a dim part of the picture as in a lit one."""
+def _red_and_green(image: Image, size: tuple[int, int]) -> tuple[Floats, Floats]:
     # Averaging every pixel of a large photograph would take longer than all the rest.
     doubled = cv2.resize(image, (2 * size[0], 2 * size[1]))
     small = cv2.resize(doubled, size, interpolation=cv2.INTER_AREA).astype(np.float32)
-    # Red shows the whole disc and green mostly the cup, but red is often saturated.
-    mixed = 0.75 * small[..., 0] + 0.25 * small[..., 1]
-    return np.asarray(np.log(mixed + 10), np.float32)  # the offset quietens noise in the dark
+    return small[..., 0], small[..., 1]
+
+
+def _log(levels: Floats) -> Floats:
+    """Makes an edge as strong in a dim part of the picture as in a lit one."""
+    return np.asarray(np.log(levels + 10), np.float32)  # the offset quietens noise in the dark
 
 
 def _without_vessels(brightness: Floats) -> Floats:

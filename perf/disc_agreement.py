@@ -41,10 +41,11 @@ def mean_disc(row: Mapping[str, str]) -> Disc:
 
 
 def parts(database: Database) -> dict[str, Sequence[Entry]]:
-    """With several folds, every image is a test image."""
-    if len(database.folds) > 1:
-        return {"all": list(database.test_entries.values())}
-    return {"training": database.folds[0].train, "test": database.folds[0].test}
+    """The images on which the estimator's constants were chosen, and the rest."""
+    training = database.folds[0].train
+    seen = {entry.id for entry in training}
+    others = [entry for entry in database.test_entries.values() if entry.id not in seen]
+    return {"first fold's training": training, "others": others}
 
 
 def found_discs(entries: Sequence[Entry]) -> dict[str, Disc]:

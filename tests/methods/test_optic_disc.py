@@ -1,4 +1,4 @@
-"""The optic disc, against drawn discs, phantoms and the annotations of HRF and DRIVE."""
+"""The optic disc, against drawn discs, phantoms, CHASE_DB1 and annotations of HRF and DRIVE."""
 
 import csv
 import math
@@ -47,6 +47,21 @@ def test_finds_the_disc_of_a_phantom_of_any_size(seed, fov_width):
     disc = find_disc(phantom.image, phantom.fov)
     assert disc.diameter == pytest.approx(phantom.disc_diameter, rel=0.1)
     assert math.dist((disc.x, disc.y), phantom.disc_centre) < 0.1 * phantom.disc_diameter
+
+
+def test_measures_the_disc_in_green_where_red_is_saturated():
+    image = drawn_eye(80)
+    image[np.hypot(COLUMNS - X + 15, ROWS - Y) < 70, 0] = 255
+    disc = find_disc(image, FOV)
+    assert disc.diameter == pytest.approx(80, rel=0.05)
+    assert math.dist((disc.x, disc.y), (X, Y)) < 3
+
+
+def test_measures_the_whole_of_a_disc_that_the_fov_cuts():
+    fov = FOV & (COLUMNS < X + 10)
+    disc = find_disc(drawn_eye(80) * fov[..., None], fov)
+    assert disc.diameter == pytest.approx(80, rel=0.05)
+    assert math.dist((disc.x, disc.y), (X, Y)) < 3
 
 
 def test_a_mirrored_view_gives_the_mirrored_disc():
@@ -104,3 +119,14 @@ def test_the_median_on_drive_is_near_that_of_the_annotations(real):
     diameters = [disc.diameter for disc in discs.values() if disc]
     assert len(diameters) >= 17
     assert median(diameters) == pytest.approx(86, rel=0.1)
+
+
+def test_finds_the_discs_of_chase_db1_on_which_its_photographs_are_centred(real):
+    diameters = []
+    for entry in open_database("chase", real("CHASE_DB1").parent).folds[0].train:
+        sample = entry.load()
+        disc = find_disc(sample.image, sample.fov)
+        assert math.dist((disc.y, disc.x), np.argwhere(sample.fov).mean(axis=0)) < 90
+        diameters.append(disc.diameter)
+    # Without annotations, the range comes from overlays that a model judged; cups are under 140.
+    assert 170 < median(diameters) < 220
