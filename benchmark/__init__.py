@@ -6,28 +6,36 @@ __version__ = "0.1.0"
 __all__ = [
     "Scores",
     "Segmentation",
+    "audit",
     "estimate_fov",
     "evaluate",
+    "predict",
     "read_image",
     "read_mask",
     "run",
     "segment",
+    "segment_files",
     "train",
     "tune",
+    "widths",
 ]
 
 if TYPE_CHECKING:
     from benchmark.api import (
         Scores,
         Segmentation,
+        audit,
         estimate_fov,
         evaluate,
+        predict,
         read_image,
         read_mask,
         run,
         segment,
+        segment_files,
         train,
         tune,
+        widths,
     )
 else:
 

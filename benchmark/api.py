@@ -11,24 +11,28 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from benchmark import runner, trainer, tuner
+from benchmark.auditing.verdict import audit
+from benchmark.batch.batching import run_batch
+from benchmark.batch.segmenting import SegmentTask
 from benchmark.errors import BenchmarkError
+from benchmark.files import write_file
 from benchmark.options import PICTURES, Options, expand
-from benchmark.planning import with_model
+from benchmark.prediction import predicting
 from benchmark.records import Record
 from benchmark.reporting.rows import row
-from benchmark.saved_settings import saved_setting
+from benchmark.saved_settings import require_setting_name
 from benchmark.scoring.counts import Scores, count, scores
 from benchmark.scoring.ranking import Ranking
 from benchmark.search.space import Request
-from benchmark.settings import changes_for, find_method, fov_width, published
+from benchmark.segmenter import make_segmenter
+from benchmark.spreadsheet import original_text
+from benchmark.vessel_widths import LENGTH_LIMIT, require_length_limit, widths_at_scale
 from databases import fov as fov_estimation
 from databases.images import as_image, as_mask, is_surround, read_image, read_mask
-from methods import pipeline
-from methods.arrays import Mask
-from methods.contract import Model
+from methods.arrays import Image, Mask
 from methods.pipeline import Segmentation
 from methods.registry import DEFAULT
-from methods.supervised import Supervised
+from methods.widths.measuring import Segment
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -36,14 +40,18 @@ if TYPE_CHECKING:
 __all__ = [
     "Scores",
     "Segmentation",
+    "audit",
     "estimate_fov",
     "evaluate",
+    "predict",
     "read_image",
     "read_mask",
     "run",
     "segment",
+    "segment_files",
     "train",
     "tune",
+    "widths",
 ]
 
 _FEW_PIXELS = 1000  # a patch smaller than this may well lie mostly on a vessel
@@ -62,6 +70,7 @@ def segment(
     fov: ArrayLike | None = None,
     *,
     params: Name = "published",
+    objective: str = "acc",
     model: Name | None = None,
     **parameters: object,
 ) -> Segmentation:
@@ -69,27 +78,62 @@ def segment(
 
     `image` is H x W x 3 (RGB) or H x W, as uint8, uint16 or float in [0, 1]. `fov` is estimated if
     left out. Parameters are in pixels of this image; those left out take the published setting
-    nearest in FOV width, or the saved setting `params`. A supervised method uses its shipped model,
-    or the file `model`.
+    nearest in FOV width, or what `params` says: "predicted" (for `objective`), or a saved setting.
+    A supervised method uses its shipped model, or the file `model`.
     """
-    kind = find_method(method)
-    setting = published(kind, None, changes_for(kind, parameters))
-    if params == "tuned":
-        raise BenchmarkError("Tuned settings belong to a database: give a search's saved setting.")
-    if params != "published":
-        _, setting = saved_setting(fspath(params), setting)
-    arrays: Model = {}
-    if issubclass(kind, Supervised):
-        setting, trained = with_model(setting, fspath(model or "shipped"))
-        arrays = trained.arrays
-    elif model is not None:
-        raise BenchmarkError(f"{method} is not trained, so it takes no model.")
+    segmenter = make_segmenter(
+        method, parameters, fspath(params), None if model is None else fspath(model), objective
+    )
+    return segmenter(*_with_fov(image, fov))
+
+
+def widths(
+    image: ArrayLike,
+    fov: ArrayLike | None = None,
+    mask: ArrayLike | None = None,
+    *,
+    min_length: float = LENGTH_LIMIT,
+) -> list[Segment]:
+    """Measure the vessels of a photograph, or those that `mask` marks, by Bankhead's method.
+
+    Segments no longer than `min_length`, in percent of the FOV width, are left out.
+    """
+    require_length_limit(min_length)
+    pixels, inside = _with_fov(image, fov)
+    vessels = None if mask is None else _mask_like(mask, "mask", pixels, "image")
+    return widths_at_scale(pixels, inside, min_length, vessels)
+
+
+def _with_fov(image: ArrayLike, fov: ArrayLike | None) -> tuple[Image, Mask]:
     pixels = as_image(image)
     if fov is None:
-        inside = fov_estimation.estimate_fov(pixels)
-    else:
-        inside = _mask_like(fov, "fov", pixels, "image")
-    return pipeline.segment(setting.for_width(fov_width(inside)), pixels, inside, arrays)
+        return pixels, fov_estimation.estimate_fov(pixels)
+    return pixels, _mask_like(fov, "fov", pixels, "image")
+
+
+def segment_files(
+    images: Name | Sequence[Name],
+    out: Name,
+    method: str = DEFAULT,
+    *,
+    params: Name = "published",
+    objective: str = "acc",
+    model: Name | None = None,
+    save: str | Sequence[str] = (),
+    jobs: int | None = None,
+    progress: bool = False,
+    **parameters: object,
+) -> "pd.DataFrame":
+    """`benchmark segment`: the status rows. A picture that fails is a row, not an exception."""
+    import pandas as pd
+
+    segmenter = make_segmenter(
+        method, parameters, fspath(params), None if model is None else fspath(model), objective
+    )
+    paths = [Path(name) for name in _names(images)]
+    tally = run_batch(SegmentTask(segmenter, _names(save)), paths, Path(out), jobs, not progress)
+    text = dict.fromkeys(["input", "name", "reason"], original_text)
+    return pd.read_csv(tally.table, converters=text)
 
 
 def evaluate(
@@ -198,6 +242,32 @@ def tune(
     return _frame(tuner.tune(_names(db), _names(method), given, options, request)[1])
 
 
+def predict(
+    db: Name,
+    method: str,
+    *,
+    out: Name | None = None,
+    angle: float | None = None,
+    disc_diameter: float | None = None,
+    vessel_percent: float | None = None,
+    use_labels: bool = False,
+    max_images: int = predicting.MOST_PICTURES,
+    **keywords: Any,
+) -> predicting.Predicted:
+    """`benchmark predict`: `.parameters` for `segment`, `.predictors` and `.warnings`.
+
+    `out` saves the setting. Other keywords are as for `run`.
+    """
+    options, given = _split_keywords(keywords)
+    if out is not None:
+        require_setting_name(Path(out))
+    known = predicting.Known(angle, disc_diameter, vessel_percent)
+    found = predicting.predict(fspath(db), method, given, options, known, use_labels, max_images)
+    if out is not None:
+        write_file(Path(out), found.file())
+    return found
+
+
 def train(
     db: Name | Sequence[Name],
     method: str | Sequence[str],
@@ -217,7 +287,7 @@ def _split_keywords(keywords: Mapping[str, Any]) -> tuple[Options, dict[str, Any
     names = [one.name for one in fields(Options) if one.name in given]
     chosen = {name: value for name in names if (value := given.pop(name)) is not None}
     conversions: dict[str, Callable[[Any], object]] = {
-        **dict.fromkeys(["params", "model"], fspath),
+        **dict.fromkeys(["params", "model", "train_db"], fspath),
         **dict.fromkeys(["data", "results", "out"], Path),
         "save": lambda kinds: expand(_names(kinds), PICTURES),
     }

@@ -3,12 +3,12 @@
 import json
 import sqlite3
 from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from benchmark.digests import value_digest
-from benchmark.errors import BenchmarkError
+from benchmark.files import open_sqlite
 
 
 class Cache:
@@ -40,18 +40,10 @@ class Cache:
 
 @contextmanager
 def open_cache(results: Path) -> Iterator[Cache]:
-    results.mkdir(parents=True, exist_ok=True)
-    path = results / "cache.sqlite"
-    try:
-        with closing(sqlite3.connect(path, timeout=60)) as connection:
-            connection.execute("PRAGMA synchronous = NORMAL")
-            connection.execute(
-                "CREATE TABLE IF NOT EXISTS results (image, key, value, PRIMARY KEY (image, key))"
-            )
-            yield Cache(connection)
-    except sqlite3.OperationalError as error:
-        remedy = "Give a --results folder that is writable and has room."
-        raise BenchmarkError(f"{path}: {error}. {remedy}") from error
-    except sqlite3.DatabaseError as error:
-        remedy = "Delete it: it holds only what can be computed again."
-        raise BenchmarkError(f"{path} is damaged ({error}). {remedy}") from error
+    remedy = "Delete it: it holds only what can be computed again."
+    with open_sqlite(results / "cache.sqlite", "--results", remedy, patience=60) as connection:
+        connection.execute("PRAGMA synchronous = NORMAL")
+        connection.execute(
+            "CREATE TABLE IF NOT EXISTS results (image, key, value, PRIMARY KEY (image, key))"
+        )
+        yield Cache(connection)

@@ -2,7 +2,8 @@
 
 import time
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import cached_property
 from typing import NamedTuple, TypeVar
 
 from benchmark.cache import Cache, open_cache
@@ -31,12 +32,17 @@ def fingerprint(sample: Sample) -> Fingerprint:
 
 
 class Context:
-    def __init__(self, options: Options, cache: Cache) -> None:
+    def __init__(self, options: Options, resources: ExitStack) -> None:
         self.options = options
-        self.cache = cache
+        self._resources = resources
         self._started = time.monotonic()
         self.draws: dict[Hashable, list[tuple[Floats, Mask]]] = {}  # shared by the objectives
         self._fingerprints: dict[Entry, Fingerprint] = {}
+
+    @cached_property
+    def cache(self) -> Cache:
+        """Opened on first use, so that a request that is refused leaves nothing behind."""
+        return self._resources.enter_context(open_cache(self.options.results))
 
     def is_overdue(self) -> bool:
         limit = self.options.max_minutes
@@ -72,5 +78,5 @@ def _load_fingerprint(entry: Entry) -> Fingerprint:
 
 @contextmanager
 def open_context(options: Options) -> Iterator[Context]:
-    with workers(options.jobs, options.scheduler), open_cache(options.results) as cache:
-        yield Context(options, cache)
+    with workers(options.jobs, options.scheduler), ExitStack() as resources:
+        yield Context(options, resources)

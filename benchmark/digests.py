@@ -1,8 +1,10 @@
-"""Fingerprints of pixels and of settings."""
+"""Fingerprints of pixels, files and settings."""
 
 import hashlib
 import json
 import re
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -19,6 +21,19 @@ def array_digest(*arrays: NDArray[Any]) -> str:
     return digest.hexdigest()[:_LENGTH]
 
 
+def bytes_digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:_LENGTH]
+
+
+def file_digest(path: Path) -> str:
+    """Empty for anything but a regular file that can be read."""
+    with suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                return hashlib.file_digest(file, "sha256").hexdigest()[:_LENGTH]
+    return ""
+
+
 def digest_list(stored: object) -> tuple[str, ...]:
     """The overlap guard rests on such lists, so anything else in their place is an error."""
     if not isinstance(stored, list) or not all(
@@ -30,4 +45,4 @@ def digest_list(stored: object) -> tuple[str, ...]:
 
 def value_digest(*values: object) -> str:
     """Of anything that JSON can hold."""
-    return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:_LENGTH]
+    return bytes_digest(json.dumps(values, sort_keys=True).encode())

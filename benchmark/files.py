@@ -3,11 +3,12 @@
 import json
 import re
 import shutil
+import sqlite3
 import uuid
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from benchmark.errors import BenchmarkError
@@ -26,6 +27,12 @@ def atomically(path: Path) -> Iterator[Path]:
     finally:
         shutil.rmtree(draft, ignore_errors=True)
         draft.unlink(missing_ok=True)
+
+
+def remove_drafts(folder: Path) -> None:
+    """What a killed command left below a folder that no other command is writing into."""
+    for draft in folder.rglob(f".{'?' * 32}.part"):
+        draft.unlink()
 
 
 def write_file(path: Path, content: bytes) -> None:
@@ -52,6 +59,23 @@ def reading(path: Path, kind: str, remedy: str) -> Iterator[None]:
         raise BenchmarkError(f"{path} is damaged or no {kind} ({cause}). {remedy}") from error
 
 
+@contextmanager
+def open_sqlite(
+    path: Path, option: str, remedy: str, patience: float
+) -> Iterator[sqlite3.Connection]:
+    """`option` names its folder, `remedy` is for damage, and `patience` is in seconds of lock."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        with closing(sqlite3.connect(path, timeout=patience)) as connection:
+            yield connection
+    except sqlite3.OperationalError as error:
+        raise BenchmarkError(
+            f"{path}: {error}. The {option} folder must be writable, on a disk with free space."
+        ) from error
+    except sqlite3.DatabaseError as error:
+        raise BenchmarkError(f"{path} is damaged ({error}). {remedy}") from error
+
+
 def require_format(path: Path, found: object, newest: int) -> None:
     if not isinstance(found, int):
         raise ValueError(f"its format, {found!r}, is no whole number")
@@ -60,7 +84,10 @@ def require_format(path: Path, found: object, newest: int) -> None:
 
 
 def json_bytes(content: object) -> bytes:
-    return json.dumps(content, indent=1).encode() + b"\n"
+    """Indented, but with each list of numbers on one line."""
+    text = json.dumps(content, indent=1)
+    text = re.sub(r"\[\n[-+.,\de\s]*\]", lambda found: "".join(found[0].split()), text)
+    return text.encode() + b"\n"
 
 
 def folder_name(text: str) -> str:

@@ -36,10 +36,7 @@ def study_networks(
         expand(database_names, DATABASES), database_names, options, SPLITS
     )
     work = [
-        (
-            make_plan(method, database, changes_for(method, changes), replace(options, seed=seed)),
-            database,
-        )
+        (seed, database, method, changes_for(method, changes))
         for seed, database, method in product(
             range(options.seed, options.seed + seeds), databases, methods
         )
@@ -47,11 +44,12 @@ def study_networks(
     ]
     with open_context(options) as context:
         context.say(left_out)
-        for number, (plan, database) in enumerate(work, 1):
+        for number, (seed, database, method, changes) in enumerate(work, 1):
             if context.is_overdue():
                 raise OutOfTimeError(f"before run {number} of {len(work)}")
-            context.say(f"Run {number} of {len(work)}: {plan.contender.method} on {database.name}.")
-            context.options = replace(options, seed=plan.contender.seed or 0)
+            context.options = replace(options, seed=seed)
+            plan = make_plan(method, database, changes, context)
+            context.say(f"Run {number} of {len(work)}: {method.name} on {database.name}.")
             refuse_overlap(plan, database, context)
             for record in runner.score(database, [plan], context):
                 write_record(replace(record, curves=()), out / "records")

@@ -19,6 +19,7 @@ class Options:
     params: str = "published"
     objective: str = "acc"
     model: str | None = None
+    train_db: str | None = None
     split: str | None = None
     region: str = "fov"
     average: str = "images"
@@ -42,6 +43,8 @@ class Options:
             raise BenchmarkError(
                 "--out names a folder for pictures: add --save masks, for example."
             )
+        if self.train_db and (self.model or self.params == "predicted"):
+            raise BenchmarkError("--train-db goes with neither --model nor --params predicted.")
         require_count("--jobs", self.jobs, 1)
         require_count("--seed", self.seed, 0)
         if self.max_minutes is not None and not self.max_minutes > 0:

@@ -1,4 +1,4 @@
-"""The one function that maps work over images."""
+"""Mapping work over images, on threads or on a Dask cluster."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -18,13 +18,17 @@ Result = TypeVar("Result")
 MOST_DEFAULT_JOBS = 8
 
 
+def usual_jobs() -> int:
+    return int(min(joblib.cpu_count(), MOST_DEFAULT_JOBS))
+
+
 @contextmanager
 def workers(jobs: int | None, scheduler: str | None) -> Iterator[None]:
     """Decide who does the work of `parallel_map` inside the block.
 
     Threads do local work, since kernels release the GIL and a process pays a second of imports.
     """
-    usual = -1 if scheduler else min(joblib.cpu_count(), MOST_DEFAULT_JOBS)
+    usual = -1 if scheduler else usual_jobs()
     with (
         one_thread_per_call(),
         _dask_client(scheduler) if scheduler else nullcontext(),

@@ -7,12 +7,11 @@ from urllib.parse import quote
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from benchmark.files import write_file
 from benchmark.reporting.overlay import error_overlay, landmark_overlay
 from databases.sample import Sample
-from methods.arrays import Floats
+from methods.arrays import Floats, Image, Mask, Score
 from methods.pipeline import Segmentation
 
 
@@ -21,19 +20,17 @@ def save_pictures(
 ) -> None:
     name = _relative_path(sample.id)
     if "masks" in kinds:
-        _write_png(folder / "masks" / f"{name}.png", result.mask.astype(np.uint8) * np.uint8(255))
+        write_file(folder / "masks" / f"{name}.png", png_bytes(result.mask))
     if "scores" in kinds:
-        content = io.BytesIO()
-        np.save(content, result.score)
-        write_file(folder / "scores" / f"{name}.npy", content.getvalue())
+        write_file(folder / "scores" / f"{name}.npy", npy_bytes(result.score))
     if "overlays" in kinds:
         overlay = error_overlay(sample.image, result.mask, sample.reference, sample.fov)
-        _write_png(folder / "overlays" / f"{name}.png", overlay[..., ::-1])
+        write_file(folder / "overlays" / f"{name}.png", png_bytes(overlay))
 
 
 def save_landmarks(points: Floats, sample: Sample, folder: Path) -> None:
     path = folder / "landmarks" / f"{_relative_path(sample.id)}.png"
-    _write_png(path, landmark_overlay(sample.image, points)[..., ::-1])
+    write_file(path, png_bytes(landmark_overlay(sample.image, points)))
 
 
 def _relative_path(image_id: str) -> str:
@@ -42,5 +39,13 @@ def _relative_path(image_id: str) -> str:
     return quote(image_id, safe="") if leaves or "\\" in image_id else image_id
 
 
-def _write_png(path: Path, pixels: NDArray[np.uint8]) -> None:
-    write_file(path, cv2.imencode(".png", pixels)[1].tobytes())
+def png_bytes(picture: Image | Mask) -> bytes:
+    """A mask becomes 0 and 255."""
+    pixels = picture * np.uint8(255) if picture.ndim == 2 else picture[..., ::-1]
+    return cv2.imencode(".png", np.asarray(pixels, np.uint8))[1].tobytes()
+
+
+def npy_bytes(score: Score) -> bytes:
+    content = io.BytesIO()
+    np.save(content, score)
+    return content.getvalue()

@@ -6,14 +6,18 @@ from pathlib import Path
 from typing import Any
 
 from benchmark.context import Context
+from benchmark.digests import value_digest
 from benchmark.errors import BenchmarkError
 from benchmark.models import TrainedModel, describe_kind, own_setting, read_model, shipped_model
-from benchmark.options import Options
+from benchmark.prediction.measuring import predictors_of
+from benchmark.prediction.settings import predicted_label, predicted_setting, shipped_models
 from benchmark.records import Contender
 from benchmark.saved_settings import saved_setting
 from benchmark.search.outcome import find_search
+from benchmark.search.space import PREPROCESS
 from benchmark.settings import Chosen, Setting, published
 from benchmark.training import Training
+from benchmark.transfer import transfer_label, transferred
 from databases.sample import Database, Entry
 from methods.contract import Method
 from methods.parameters import Step
@@ -27,6 +31,7 @@ class Plan:
     contender: Contender
     settings: tuple[Setting, ...]  # one per fold
     model: TrainedModel | None = None  # given by the user, in place of training
+    source: Database | None = None  # another database, on which it is trained
 
     @property
     def trains(self) -> bool:
@@ -37,12 +42,17 @@ def make_plan(
     method: type[Method],
     database: Database,
     changes: Mapping[str, Any],
-    options: Options,
+    context: Context,
     chosen: Chosen | None = None,
+    source: Database | None = None,
 ) -> Plan:
-    """Reads no image, so that a wrong request fails at once."""
-    label, settings = chosen or choose_settings(method, database, changes, options)
+    """Reads no image unless a setting is predicted, so that a wrong request fails at once."""
+    options = context.options
+    label, settings = chosen or choose_settings(method, database, changes, context, source)
     model, seed, notes = None, None, [method.caveat]
+    if source:
+        place = f" ({value_digest(source.location)[:6]})" if source.location else ""
+        label = transfer_label(label, source.name + place)
     if issubclass(method, Supervised) and options.model:
         pairs = [with_model(one, options.model) for one in settings]
         settings, model = [setting for setting, _ in pairs], pairs[0][1]
@@ -50,25 +60,53 @@ def make_plan(
         notes.append(f"trained on {model.trained_on}")
     elif issubclass(method, Supervised):
         _require_extra(method, training=True)
-        require_training_images(database, f"train {method.name}")
+        require_training_images(source or database, f"train {method.name}")
         seed = options.seed
-        notes.append("trained on the training images" + " of each fold" * (len(settings) > 1))
+        whose = f" of {source.name}" if source else " of each fold" * (len(settings) > 1)
+        notes.append(f"trained on the training images{whose}")
     notes.append(_typical(settings[0]).remark() if options.model != "shipped" else "")
     note = "; ".join(filter(None, [*dict.fromkeys(one.origin for one in settings), *notes]))
     contender = Contender(method.name, method.version, label, changes, note, seed, method.caveat)
-    return Plan(contender, tuple(settings), model)
+    return Plan(contender, tuple(settings), model, source)
 
 
 def choose_settings(
-    method: type[Method], database: Database, changes: Mapping[str, Any], options: Options
+    method: type[Method],
+    database: Database,
+    changes: Mapping[str, Any],
+    context: Context,
+    source: Database | None,
 ) -> Chosen:
+    options = context.options
+    if options.params == "predicted":
+        return _predicted(method, database, changes, context)
     if options.params == "tuned":
-        return find_search(method, database, changes, options).settings(method, database, changes)
+        search = find_search(method, source or database, changes, options)
+        if source:
+            return transferred(method, search, database, changes)
+        return search.settings(method, database, changes)
+    if source and not issubclass(method, Supervised):
+        raise BenchmarkError(
+            f"{method.name} is not trained, so --train-db would change nothing. Add --params tuned."
+        )
     label = options.params
-    setting = published(method, database.name if database.builtin else None, changes)
+    # A database's own preset may not suit the model that another one gives.
+    setting = published(method, database.name if database.builtin and not source else None, changes)
     if options.params != "published":
         label, setting = saved_setting(options.params, setting)
     return label, [setting] * len(database.folds)
+
+
+def _predicted(
+    method: type[Method], database: Database, changes: Mapping[str, Any], context: Context
+) -> Chosen:
+    objective = context.options.objective
+    models = shipped_models(method, objective, changes.get(PREPROCESS)).without(database)
+    require_training_images(database, "measure the predictors")
+    return predicted_label(objective), [
+        predicted_setting(models, predictors_of(fold.train, database, context), changes)
+        for fold in database.folds
+    ]
 
 
 def with_model(setting: Setting, source: str) -> tuple[Setting, TrainedModel]:
@@ -129,7 +167,8 @@ def refuse_overlap(plan: Plan, database: Database, context: Context) -> None:
     for fold, setting in zip(database.folds, plan.settings, strict=True):
         seen = set(setting.training) | set(plan.model.training if plan.model else ())
         if plan.trains:
-            seen |= {one.pixels for one in context.fingerprints(fold.train)}
+            entries = plan.source.training_entries if plan.source else fold.train
+            seen |= {one.pixels for one in context.fingerprints(entries)}
         refuse_seen(seen, fold.test, plan.contender.method, database, context)
 
 
@@ -148,6 +187,11 @@ def refuse_seen(
 def fold_models(plan: Plan, database: Database, context: Context) -> list[TrainedModel | None]:
     if not plan.trains:
         return [plan.model] * len(database.folds)
+    if plan.source:
+        training = Training(
+            plan.settings[0], plan.source.training_entries, plan.source.name, context
+        )
+        return [training.model()] * len(database.folds)
     return [training.model() for training in trainings(plan.settings, database, context)]
 
 

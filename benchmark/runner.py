@@ -14,6 +14,7 @@ from benchmark.files import folder_name
 from benchmark.measuring import Job, Measured, Trial, measure
 from benchmark.options import LANDMARKS, Options
 from benchmark.planning import Plan, fold_models, make_plan, refuse_overlap
+from benchmark.prediction.settings import predictable
 from benchmark.provenance import provenance
 from benchmark.records import (
     SECOND_OBSERVER,
@@ -25,8 +26,9 @@ from benchmark.records import (
 )
 from benchmark.scoring.counts import Counts
 from benchmark.settings import choose_methods, left_out_of_all
-from benchmark.sources import open_databases
+from benchmark.sources import open_databases, open_source
 from databases.sample import Database
+from methods.registry import QUICK
 from methods.supervised import HasLandmarks, Supervised
 
 
@@ -37,16 +39,19 @@ def run(
     options: Options,
 ) -> list[Record]:
     """Everything that can be refused is refused before the first image is segmented."""
-    methods = choose_methods(method_names, given)
+    everything = predictable() if options.params == "predicted" else QUICK
+    methods = choose_methods(method_names, given, everything)
     if options.model and not any(issubclass(method, Supervised) for method in methods):
         raise BenchmarkError("--model is for supervised methods, and this run has none.")
     if LANDMARKS in options.save and not all(issubclass(one, HasLandmarks) for one in methods):
         raise BenchmarkError("--save landmarks is for methods that find landmarks.")
-    work = [
-        (database, [make_plan(one, database, changes, options) for one, changes in methods.items()])
-        for database in open_databases(database_names, options)
-    ]
+    databases = open_databases(database_names, options)
+    source = open_source(options, databases)
     with open_context(options) as context:
+        work = [
+            (one, [make_plan(m, one, methods[m], context, source=source) for m in methods])
+            for one in databases
+        ]
         context.say(left_out_of_all(method_names, "benchmark run --db DB --method NAME"))
         for database, plans in work:
             for plan in plans:

@@ -6,9 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from benchmark.digests import digest_list, value_digest
+from benchmark.digests import bytes_digest, digest_list, value_digest
 from benchmark.errors import BenchmarkError, require_known
-from benchmark.files import json_bytes, reading, require_format
+from benchmark.files import folder_name, json_bytes, reading, require_format
 from benchmark.settings import Setting, changes_for
 from methods.parameters import ParameterError
 
@@ -20,12 +20,23 @@ def setting_file(method: str, parameters: Mapping[str, Any], training: Sequence[
     return json_bytes(content)
 
 
+def default_path(results: Path, source: str, method: str, content: bytes) -> Path:
+    """Named for its content, so that it replaces no other setting."""
+    name = f"{folder_name(Path(source).name)}-{method}-{bytes_digest(content)[:6]}.json"
+    return results / "predicted" / name
+
+
+def require_setting_name(path: Path) -> None:
+    if path.suffix.lower() != ".json" or path.is_dir():
+        raise BenchmarkError(f"--out {path} is no name for a setting: end it in .json.")
+
+
 def saved_setting(name: str, usual: Setting) -> tuple[str, Setting]:
     """A file's values in place of the usual ones, and a label that tells it from other files."""
     path, method = Path(name), usual.method
     if not (path.suffix or path.exists()):
-        require_known("kind of --params, nor a file", name, ["published", "tuned"])
-    with reading(path, "saved setting", "Use a file that `benchmark tune` wrote."):
+        require_known("kind of --params, nor a file", name, ["published", "tuned", "predicted"])
+    with reading(path, "saved setting", "Use a file that `benchmark tune` or `predict` wrote."):
         content = json.loads(path.read_bytes())
         require_format(path, content["format"], FORMAT)
         if content["method"] != method.name:

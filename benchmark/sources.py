@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
 from benchmark.console import progress, say
@@ -32,6 +33,16 @@ def open_databases(names: Sequence[str], options: Options) -> list[Database]:
     if not databases:
         raise BenchmarkError(f"{data} holds no database. Try --db phantom, which needs none.")
     return list(databases.values())
+
+
+def open_source(options: Options, scored: Sequence[Database]) -> Database | None:
+    """The database that --train-db names, under its standard split."""
+    if options.train_db is None:
+        return None
+    source, *more = open_databases([options.train_db], replace(options, split=None))
+    if more or any((one.name, one.location) == (source.name, source.location) for one in scored):
+        raise BenchmarkError("--train-db names one database, other than those that --db scores.")
+    return source
 
 
 def download_with_progress(name: str, data: Path) -> Path:

@@ -2,18 +2,25 @@
 
 import csv
 import io
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
+from typing import TextIO
 
 # A spreadsheet takes these first characters for a formula; the apostrophe is the escape itself.
 _ESCAPED = ("=", "+", "-", "@", "\t", "\r", "'")
 
 
-def csv_text(rows: Sequence[Mapping[str, object]]) -> str:
+def write_csv(rows: Iterable[Mapping[str, object]], file: TextIO) -> None:
     """Text is quoted, so that the id 01 is not the number 1."""
+    writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
+    for number, row in enumerate(rows):
+        if not number:
+            csv.writer(file, lineterminator="\n").writerow(map(_inert, row))
+        writer.writerow(map(_inert, row.values()))
+
+
+def csv_text(rows: Iterable[Mapping[str, object]]) -> str:
     text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerow(rows[0])
-    writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
-    writer.writerows([_inert(cell) for cell in row.values()] for row in rows)
+    write_csv(rows, text)
     return text.getvalue()
 
 

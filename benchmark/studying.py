@@ -13,13 +13,17 @@ from benchmark.errors import BenchmarkError
 from benchmark.files import folder_name, json_bytes, reading, write_file
 from benchmark.options import OBJECTIVES, Options, expand
 from benchmark.planning import Plan, make_plan, require_training_images
+from benchmark.prediction.models import FEWEST_DATABASES
+from benchmark.prediction.observations import stored_observations
 from benchmark.records import Record, read_records, write_record
+from benchmark.reporting.prediction import studied_models
 from benchmark.reporting.views import STUDY_FILES, render_view
 from benchmark.search.evaluation import Evaluator
 from benchmark.search.outcome import Outcome, stored_outcomes, write_outcomes
 from benchmark.search.searching import Search
 from benchmark.search.space import PREPROCESS, Request
 from benchmark.settings import choose_methods, left_out_of_all
+from benchmark.study_across import observe, study_across
 from benchmark.tuner import refuse_duplicates, tuned_plan
 from databases.catalog import BUILTIN, default_data_dir, is_present, open_database
 from databases.sample import Database
@@ -57,9 +61,12 @@ def study(
             for number, method in enumerate(methods, 1):
                 context.say(f"{database.name}: {method.name}, method {number} of {len(methods)}.")
                 _study_method(method, database, context, out)
+            observe(database, context, out)
             write_tables(out)
-            _write_plots(out)
             context.say(f"Finished {database.name} in {time.monotonic() - started:.0f} s.")
+        study_across(databases, methods, context, out)
+        write_tables(out)
+        _write_plots(out)
         context.say(left_out)  # again, since the first has long scrolled away
 
 
@@ -90,14 +97,13 @@ def _refuse_mixing(databases: Sequence[Database], seed: int, out: Path) -> None:
 
 
 def _study_method(method: type[Method], database: Database, context: Context, out: Path) -> None:
-    options = context.options
     (image,) = context.fingerprints(database.folds[0].train[:1])
     request = LARGE_REQUEST if image.fov_width > LARGE_FOV else Request()
     searches = {one: Search(method, database, one, {}, {}, request) for one in OBJECTIVES}
     outcomes = {name: search.run(context) for name, search in searches.items()}
-    tuned = {name: tuned_plan(searches[name], outcomes[name], options) for name in OBJECTIVES}
-    main = searches[MAIN_OBJECTIVE], outcomes[MAIN_OBJECTIVE], options
-    drawn = [make_plan(method, database, {}, options), tuned.pop(MAIN_OBJECTIVE)]
+    tuned = {name: tuned_plan(searches[name], outcomes[name], context) for name in OBJECTIVES}
+    main = searches[MAIN_OBJECTIVE], outcomes[MAIN_OBJECTIVE], context
+    drawn = [make_plan(method, database, {}, context), tuned.pop(MAIN_OBJECTIVE)]
     others = [
         *tuned.values(),
         *(tuned_plan(*main, {PREPROCESS: one}) for one in THESIS_PREPROCESSING),
@@ -138,14 +144,21 @@ def write_tables(out: Path) -> None:
 
 
 def _write_plots(out: Path) -> None:
-    from benchmark.reporting import plots
+    from benchmark.reporting import plots, prediction_plots
+    from benchmark.reporting.figures import write_figure
 
     records = read_records(out / "records")
     outcomes = [one for one in stored_outcomes(out) if one.objective == MAIN_OBJECTIVE]
-    write_file(out / "roc.png", plots.roc_plot(records, _cleaned_curves(outcomes, out)))
+    write_figure(plots.roc_plot(records, _cleaned_curves(outcomes, out)), out / "roc.png")
     for method in sorted({one.method for one in outcomes}):
         own = [one for one in outcomes if one.method == method]
-        write_file(out / f"sensitivity-{method}.png", plots.sensitivity_plot(own))
+        write_figure(plots.sensitivity_plot(own), out / f"sensitivity-{method}.png")
+    observations = stored_observations(out)
+    widths = {one.database: one.widths for one in observations}
+    write_figure(prediction_plots.width_histograms(widths), out / "widths.png")
+    found = [models for _, models in studied_models(observations, outcomes)]
+    if found and len(observations) > FEWEST_DATABASES:
+        write_figure(prediction_plots.left_out_plot(found), out / "prediction.png")
 
 
 def _drop_superseded(newest: Sequence[Record], folder: Path) -> None:

@@ -33,12 +33,7 @@ def train(
                 f"{method.name} needs no training. These do: {', '.join(learners)}."
             )
     databases = open_databases(database_names, options)
-    plans = [
-        (make_plan(method, database, changes, options), database)
-        for database in databases
-        for method, changes in methods.items()
-    ]
-    count = sum(1 if all_images else len(database.folds) for _, database in plans)
+    count = len(methods) * sum(1 if all_images else len(one.folds) for one in databases)
     if out and count > 1:
         raise BenchmarkError(
             f"--out takes one model, but this makes {count}. Give one method and one database, "
@@ -49,6 +44,11 @@ def train(
         raise BenchmarkError(f"--out {out} is no name for this model: end it in {suffix}.")
     paths = []
     with open_context(options) as context:
+        plans = [
+            (make_plan(method, database, changes, context), database)
+            for database in databases
+            for method, changes in methods.items()
+        ]
         context.say(left_out_of_all(method_names, "benchmark train --db DB --method NAME"))
         for plan, database in plans:
             if all_images:

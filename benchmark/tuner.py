@@ -7,13 +7,14 @@ from benchmark import runner
 from benchmark.context import Context, open_context
 from benchmark.errors import BenchmarkError
 from benchmark.options import Options
-from benchmark.planning import Plan, make_plan, refuse_seen, require_training_images
+from benchmark.planning import Plan, make_plan, refuse_overlap, refuse_seen, require_training_images
 from benchmark.records import Record
 from benchmark.search.outcome import Outcome
 from benchmark.search.searching import Search, search_folder
 from benchmark.search.space import Request, parse_range
 from benchmark.settings import choose_methods, share_of
-from benchmark.sources import open_databases
+from benchmark.sources import open_databases, open_source
+from benchmark.transfer import transferred
 from databases.sample import Database
 from methods.contract import Method
 
@@ -33,12 +34,14 @@ def tune(
         )
     methods = choose_methods(method_names, given)
     ranges = {method: _own_ranges(method, request, methods) for method in methods}
+    databases = open_databases(database_names, options)
+    source = open_source(options, databases)
     work = [
         [
             Search(one, database, options.objective, methods[one], ranges[one], request)
             for one in methods
         ]
-        for database in open_databases(database_names, options)
+        for database in ([source] if source else databases)
     ]
     for search in (search for searches in work for search in searches):
         require_training_images(search.database, f"tune {search.method.name}")
@@ -58,8 +61,12 @@ def tune(
             refuse_duplicates(searches[0].database, searches[0].method, context)
         for searches in work:
             found = [search.run(context) for search in searches]
-            plans = [tuned_plan(*pair, options) for pair in zip(searches, found, strict=True)]
-            records += runner.score(searches[0].database, plans, context)
+            for database in databases if source else [searches[0].database]:
+                pairs = zip(searches, found, strict=True)
+                plans = [tuned_plan(*pair, context, scored=database) for pair in pairs]
+                for plan in plans:
+                    refuse_overlap(plan, database, context)
+                records += runner.score(database, plans, context)
             outcomes += found
         for outcome in outcomes:
             context.say(f"Candidates and saved settings: {search_folder(outcome, options.results)}")
@@ -67,11 +74,19 @@ def tune(
 
 
 def tuned_plan(
-    search: Search, outcome: Outcome, options: Options, changes: Mapping[str, Any] = {}
+    search: Search,
+    outcome: Outcome,
+    context: Context,
+    changes: Mapping[str, Any] = {},
+    scored: Database | None = None,
 ) -> Plan:
-    changes = {**search.changes, **changes}
-    chosen = outcome.settings(search.method, search.database, changes)
-    return make_plan(search.method, search.database, changes, options, chosen)
+    """For the database that was searched, unless another is to be `scored`."""
+    method, searched, changes = search.method, search.database, {**search.changes, **changes}
+    if scored is None or scored is searched:
+        chosen = outcome.settings(method, searched, changes)
+        return make_plan(method, searched, changes, context, chosen)
+    chosen = transferred(method, outcome, scored, changes)
+    return make_plan(method, scored, changes, context, chosen, searched)
 
 
 def refuse_duplicates(database: Database, method: type[Method], context: Context) -> None:

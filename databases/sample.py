@@ -56,6 +56,11 @@ class Database:
     note: str  # what any figure must add, such as an incomplete copy; usually empty
 
     @property
+    def training_entries(self) -> tuple[Entry, ...]:
+        """Those that any fold trains on, for work that is scored on another database."""
+        return tuple({entry.id: entry for fold in self.folds for entry in fold.train}.values())
+
+    @property
     def test_entries(self) -> Mapping[str, Entry]:
         """Every scored entry, by id, in the order of the ids."""
         entries = (entry for fold in self.folds for entry in fold.test)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated, ClassVar, NamedTuple
+from typing import Annotated, Any, ClassVar, NamedTuple
 
 import cv2
 import numpy as np
@@ -131,6 +131,15 @@ class Azzopardi(ClassicalMethod):
         seen = "started from the authors' setting, which they tuned on images that are scored here"
         note = seen if database in ("stare", "chase") else ""
         return SearchSpace("axes", {**axes, "threshold": evenly(0.1, 0.2, 0.005)}, note=note)
+
+    @classmethod
+    def reconciled(cls, values: dict[str, Any]) -> dict[str, Any]:
+        """A blur that shrinks with the radius must not reach 0."""
+        for part in ("bar", "end"):
+            least = -values[f"{part}_blur"] / (values[f"{part}_radius"] + 1)
+            growth = max(values[f"{part}_blur_growth"], math.trunc(100 * least) / 100)
+            values = values | {f"{part}_blur_growth": growth}
+        return values
 
     @property
     def filters(self) -> tuple[Filter, Filter]:

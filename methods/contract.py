@@ -16,6 +16,8 @@ from methods.preprocessing import THESIS_PREPROCESSING, interior, is_flat
 from methods.search_space import SearchSpace
 
 DATABASES = ("drive", "stare", "chase", "hrf", "aria")
+# How lengths grow from database to database in the thesis's starting points for B-COSFIRE.
+GROWTH = dict.fromkeys(DATABASES, 1) | {"chase": 2, "hrf": 3}
 PREPROCESSINGS = ("authors", *THESIS_PREPROCESSING)
 
 Sweep = tuple[NDArray[Any], Sequence[float]]
@@ -33,13 +35,11 @@ class Preset:
 
 
 def grown_presets(origin: str, **covered: Preset) -> dict[str, Preset]:
-    """Presets for all databases. Those not `covered` get the defaults, grown where pictures are
-    larger by the factor that the thesis's starting points for B-COSFIRE show."""
-    ratios = dict.fromkeys(DATABASES, 1) | {"chase": 2, "hrf": 3}
+    """Presets for all databases. Those not `covered` get the defaults, grown with the pictures."""
     return {
         name: covered.get(name)
         or Preset(origin + (f", with lengths x {ratio}" if ratio > 1 else ""), ratio=ratio)
-        for name, ratio in ratios.items()
+        for name, ratio in GROWTH.items()
     }
 
 
@@ -78,6 +78,11 @@ class Method(ABC):
     def search_space(cls, database: str, fov_width: int) -> SearchSpace:
         """For a built-in database, whose FOV is that wide."""
         raise ParameterError(f"{cls.name} has no parameter search. Try values with `run --set`.")
+
+    @classmethod
+    def reconciled(cls, values: dict[str, Any]) -> dict[str, Any]:
+        """Values that were predicted one by one, made to fit together."""
+        return values
 
     def sweep(self, score: Score, plane: Plane, values: Sequence[Any]) -> Sweep | None:
         """A map, and for each value of `swept` the cut above which `decide` would mark it.

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
-from typing import Annotated, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import cv2
 import numpy as np
@@ -54,6 +54,11 @@ class Nguyen(ClassicalMethod):
             "threshold": evenly(0.5, 1.5, 0.05),
         }
         return SearchSpace("grid", ranges, admits=lambda one: bool(one["step"] < one["window"]))
+
+    @classmethod
+    def reconciled(cls, values: dict[str, Any]) -> dict[str, Any]:
+        # A longer step would leave no line but that of one pixel.
+        return values | {"step": min(values["step"], (values["window"] - 1) // 2 * 2)}
 
     def preprocess_as_authors(self, grey: Grey, known: Mask) -> Floats:
         # The program drops the frame's outermost pixels before it erodes the FOV, and it pads the

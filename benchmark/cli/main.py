@@ -10,7 +10,7 @@ from typing import Annotated, NoReturn
 import typer
 
 import benchmark
-from benchmark.cli import audit, data, methods, run, study, table, train, tune
+from benchmark.cli import audit, batch, data, methods, predict, run, study, table, train, tune
 from benchmark.errors import BenchmarkError, OutOfTimeError
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -20,6 +20,9 @@ app.command()(train.train)
 app.command()(study.study)
 app.command()(table.table)
 app.command()(audit.audit)
+app.command()(batch.segment)
+app.command()(predict.predict)
+app.command()(batch.widths)
 app.command()(methods.methods)
 app.add_typer(data.app, name="data")
 

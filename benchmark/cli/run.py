@@ -19,6 +19,7 @@ def run(
     model: Annotated[
         str | None, Option(metavar="shipped|FILE", help="Use this model instead of training.")
     ] = None,
+    train_db: shared.TrainDb = None,
     split: shared.Split = None,
     region: Annotated[str, Option(metavar="fov|frame", help="Which pixels count.")] = "fov",
     average: Annotated[
@@ -55,6 +56,7 @@ def run(
         objective=objective,
         scheduler=scheduler,
         model=model,
+        train_db=train_db,
         split=split,
         region=region,
         average=average,

@@ -28,7 +28,10 @@ OnlyMethods = Annotated[
     list[str] | None, Option("--method", metavar="METHOD", help="Only these methods.")
 ]
 Params = Annotated[
-    str, Option(metavar="SETTING", help="published, tuned, or a saved setting's file.")
+    str, Option(metavar="SETTING", help="published, tuned, predicted, or a saved setting's file.")
+]
+TrainDb = Annotated[
+    str | None, Option(metavar="DB", help="Train or tune on this database, and score on --db.")
 ]
 Objective = Annotated[str, Option(metavar="acc|auc|mcc", help="What tuning maximises.")]
 MaxMinutes = Annotated[

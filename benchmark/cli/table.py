@@ -13,7 +13,12 @@ def table(
     databases: shared.OnlyDatabases = None,
     methods: shared.OnlyMethods = None,
     show: Annotated[
-        str, Option(metavar="TABLE", help="scores, summary, preprocessing, parameters or networks.")
+        str,
+        Option(
+            metavar="TABLE",
+            help="scores, summary, published, parameters, preprocessing, transfer, prediction, "
+            "models, subsets or networks.",
+        ),
     ] = "scores",
     form: shared.Format = "markdown",
     results: shared.Results = DEFAULT_RESULTS,

@@ -20,6 +20,7 @@ def tune(
     changes: Annotated[
         list[str] | None, Option("--set", metavar="NAME=VALUE", help="Hold a parameter fixed.")
     ] = None,
+    train_db: shared.TrainDb = None,
     split: shared.Split = None,
     max_images: Annotated[
         int | None, Option(metavar="N", help="Search on only so many training images per fold.")
@@ -52,6 +53,7 @@ def tune(
     require_known("format", form, FORMATS)
     options = Options(
         objective=objective,
+        train_db=train_db,
         split=split,
         seed=seed,
         jobs=jobs,

@@ -1,9 +1,12 @@
-"""A mask's errors, or landmarks, painted on their photograph."""
+"""A mask, its errors, vessel edges or landmarks, painted on their photograph."""
+
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
 
 from methods.arrays import Floats, Image, Mask
+from methods.widths.measuring import Segment
 
 # Orange and sky blue of Okabe and Ito's palette stay apart under every colour blindness.
 FOUND, FALSE_ALARM, MISSED = (255, 255, 255), (230, 159, 0), (86, 180, 233)
@@ -14,6 +17,29 @@ def error_overlay(image: Image, mask: Mask, reference: Mask, fov: Mask) -> Image
     overlay[mask & reference] = FOUND
     overlay[mask & ~reference] = FALSE_ALARM
     overlay[reference & fov & ~mask] = MISSED
+    return overlay
+
+
+def vessel_overlay(image: Image, mask: Mask) -> Image:
+    overlay = image.copy()
+    overlay[mask] = MISSED  # blue stands out from any fundus
+    return overlay
+
+
+def edge_overlay(image: Image, segments: Sequence[Segment]) -> Image:
+    """Each segment's edges, and its number. Small pictures are enlarged, since edges lie close."""
+    zoom = max(round(1600 / max(image.shape)), 1)
+    overlay = np.asarray(cv2.resize(image, None, fx=zoom, fy=zoom), np.uint8)
+    size = max(overlay.shape) / 4000
+    for segment in segments:
+        for edge in (segment.left, segment.right):
+            points = (edge[~np.isnan(segment.widths), ::-1] + 0.5) * zoom - 0.5
+            sixteenths = np.rint(16 * points).astype(np.int32)
+            cv2.polylines(overlay, [sixteenths], False, MISSED, 1, cv2.LINE_AA, shift=4)
+    for number, segment in enumerate(segments, 1):
+        y, x = np.rint(segment.centres[len(segment.centres) // 2] * zoom).astype(int).tolist()
+        font = cv2.FONT_HERSHEY_SIMPLEX
+        cv2.putText(overlay, str(number), (x, y), font, size, FOUND, 1, cv2.LINE_AA)
     return overlay
 
 

@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from benchmark.prediction.settings import RIVALS
 from benchmark.records import SECOND_OBSERVER, Protocol, Record
 from benchmark.reporting.markup import Table
 from benchmark.reporting.rows import summary
 from benchmark.reporting.tables import database_title, full_label, percent, protocol_sentence
 from benchmark.scoring.counts import SCORE_TITLES
 from benchmark.search.space import PREPROCESS
+from benchmark.transfer import split_label
 
 Cells = dict[tuple[str, str], dict[Protocol, str]]  # by method and setting, then by column
 
@@ -22,15 +24,20 @@ def summary_tables(records: Sequence[Record]) -> list[Table]:
             if value is not None and not _is_variant(record, records):
                 row = record.contender.method, full_label(record.contender)
                 cells.setdefault(row, {})[record.protocol] = percent(value)
-        tables += [_wide_table(SCORE_TITLES[score], cells, records)] if cells else []
+        tables += [wide_table(SCORE_TITLES[score], cells, records)] if cells else []
     return [replace(one, notes=()) for one in tables[:-1]] + tables[-1:]
 
 
 def _is_variant(record: Record, records: Sequence[Record]) -> bool:
-    """Whether it is another row under a set preprocessing, which has a table of its own."""
-    plain = record.protocol, record.contender.method, _label_apart_from_preprocessing(record)
-    return PREPROCESS in (record.contender.changes or {}) and any(
-        (one.protocol, one.contender.method, full_label(one.contender)) == plain for one in records
+    """Whether it is another row under a set preprocessing or from another database.
+
+    Those have tables of their own.
+    """
+    label = split_label(_label_apart_from_preprocessing(record))[0]
+    plain = record.protocol, record.contender.method, label
+    return record.contender.params in RIVALS[1:] or (
+        label != full_label(record.contender)
+        and any((o.protocol, o.contender.method, full_label(o.contender)) == plain for o in records)
     )
 
 
@@ -53,10 +60,10 @@ def preprocessing_tables(records: Sequence[Record]) -> list[Table]:
             text = f"{percent(pad)} / {percent(clahe)} ({clahe - pad:+.2f})"
             cells.setdefault((method, label), {})[protocol] = text
     title = "Acc with padding only / with CLAHE (gain)"
-    return [_wide_table(title, cells, records)] if cells else []
+    return [wide_table(title, cells, records)] if cells else []
 
 
-def _wide_table(title: str, cells: Cells, records: Sequence[Record]) -> Table:
+def wide_table(title: str, cells: Cells, records: Sequence[Record]) -> Table:
     used = {protocol for row in cells.values() for protocol in row}
     columns = {one.protocol: one for one in records if one.protocol in used}
     names = [protocol.database for protocol in columns]

@@ -1,36 +1,32 @@
-"""The study's plots, as PNG."""
+"""ROC curves, and what a search's objective loses along each parameter."""
 
-import io
-import math
 from collections.abc import Mapping, Sequence
 from itertools import cycle
 
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from benchmark.records import SECOND_OBSERVER, Protocol, Record
+from benchmark.reporting.figures import COLOURS, panels, with_legend
 from benchmark.reporting.rows import summary
 from benchmark.scoring.counts import SCORE_TITLES
 from benchmark.search.outcome import Outcome
 
-# Okabe and Ito's palette, which stays apart under colour blindness.
-_COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#000000")
 _FALSE_ALARMS = np.linspace(0, 20, 201)  # percent; the part of the curve in which methods work
 _LARGEST_LOSS = 2.0  # points
 
 
 def roc_plot(
     records: Sequence[Record], cleaned: Mapping[tuple[str, str], Mapping[str, list[float]]]
-) -> bytes:
+) -> Figure:
     """The tuned methods' curves, averaged over images at equal specificity."""
     shown = [one for one in records if one.curves and one.contender.params.startswith("tuned")]
     shown.sort(key=lambda one: (one.protocol.database, one.contender.method))
-    colours = dict(zip(sorted({one.contender.method for one in shown}), cycle(_COLOURS)))
+    colours = dict(zip(sorted({one.contender.method for one in shown}), cycle(COLOURS)))
     observers = {one.protocol: one for one in records if one.contender.method == SECOND_OBSERVER}
     protocols: list[Protocol] = list(dict.fromkeys(one.protocol for one in shown))
-    figure, panels = _panels(len(protocols))
-    for protocol, axes in zip(protocols, panels, strict=True):
+    figure, found = panels(len(protocols))
+    for protocol, axes in zip(protocols, found, strict=True):
         for record in (one for one in shown if one.protocol == protocol):
             method, scores = record.contender.method, summary(record)
             name = method + "*" * bool(record.contender.caveat)
@@ -48,7 +44,7 @@ def roc_plot(
         )
     caveats = dict.fromkeys(f"* {one.contender.caveat}" for one in shown if one.contender.caveat)
     title = f"ROC on test images, {shown[0].contender.params}; dots mark the tuned decision"
-    return _png(figure, "\n".join([title, *caveats]))
+    return with_legend(figure, "\n".join([title, *caveats]))
 
 
 def _mean_sensitivity(record: Record) -> list[float]:
@@ -59,13 +55,13 @@ def _mean_sensitivity(record: Record) -> list[float]:
     )
 
 
-def sensitivity_plot(outcomes: Sequence[Outcome]) -> bytes:
+def sensitivity_plot(outcomes: Sequence[Outcome]) -> Figure:
     """One method: what the objective loses along each parameter, with a line per fold."""
     names = list(dict.fromkeys(name for one in outcomes for name in one.folds[0].profiles))
     objective = SCORE_TITLES[outcomes[0].objective]
-    figure, panels = _panels(len(names))
-    for name, axes in zip(names, panels, strict=True):
-        for outcome, colour in zip(sorted(outcomes, key=lambda one: one.database), cycle(_COLOURS)):
+    figure, found = panels(len(names))
+    for name, axes in zip(names, found, strict=True):
+        for outcome, colour in zip(sorted(outcomes, key=lambda one: one.database), cycle(COLOURS)):
             for fold in outcome.folds:
                 values, scores = np.array(fold.profiles.get(name, []), float).reshape(-1, 2).T
                 style = ".-" if len(values) < 50 else "-"
@@ -78,29 +74,4 @@ def sensitivity_plot(outcomes: Sequence[Outcome]) -> bytes:
         axes.set(
             xlabel=name, ylabel=f"{objective} less its best, points", ylim=(lowest, -0.05 * lowest)
         )
-    return _png(figure, f"{outcomes[0].method}: sensitivity on training images")
-
-
-def _panels(count: int) -> tuple[Figure, list[Axes]]:
-    columns = min(count, 3)
-    rows = math.ceil(count / columns)
-    figure = Figure(figsize=(max(4 * columns, 8), 3.3 * rows + 0.9), layout="constrained")
-    panels = [figure.add_subplot(rows, columns, number + 1) for number in range(count)]
-    for axes in panels:
-        axes.grid(alpha=0.3)
-        axes.spines[["top", "right"]].set_visible(False)
-    return figure, panels
-
-
-def _png(figure: Figure, title: str) -> bytes:
-    lines = {str(line.get_label()): line for axes in figure.axes for line in axes.lines}
-    named = {label: line for label, line in lines.items() if not label.startswith("_child")}
-    legend = figure.legend(
-        named.values(), named, loc="outside lower center", ncols=4, frameon=False
-    )
-    for text in legend.get_texts():
-        text.set_parse_math(False)
-    figure.suptitle(title)
-    content = io.BytesIO()
-    figure.savefig(content, format="png", dpi=100, metadata={"Software": None})
-    return content.getvalue()
+    return with_legend(figure, f"{outcomes[0].method}: sensitivity on training images")

@@ -12,9 +12,10 @@ from benchmark.auditing.verdict import audit
 from benchmark.files import reading
 from benchmark.records import SECOND_OBSERVER, Contender, Record
 from benchmark.reporting.markup import Table
-from benchmark.reporting.tables import _score_table, in_table_order
+from benchmark.reporting.tables import in_table_order, score_table
 from benchmark.scoring.counts import SCORE_TITLES
 from benchmark.search.space import PREPROCESS
+from benchmark.transfer import split_label
 from databases.catalog import BUILTIN
 
 SHIPPED_FIGURES = Path(__file__).parents[1] / "shipped" / "published.json"
@@ -64,7 +65,7 @@ def published_tables(records: Sequence[Record]) -> list[Table]:
             if group := [
                 one for one in ours if one.protocol == protocol and _is_main(one.contender)
             ]:
-                table = _score_table(group)
+                table = score_table(group)
                 title = f"{table.title}, measured here"
                 tables.append(replace(table, title=title, notes=[*table.notes, *note]))
         for region, words in _REGIONS.items():
@@ -77,6 +78,7 @@ def _is_main(contender: Contender) -> bool:
     """A label may go on to name a model; a set preprocessing makes a mere variant."""
     return contender.method == SECOND_OBSERVER or (
         contender.params.partition(",")[0] in _SETTINGS
+        and not split_label(contender.params)[1]
         and PREPROCESS not in (contender.changes or {})
     )
 

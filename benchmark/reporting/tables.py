@@ -19,7 +19,7 @@ def render(records: Sequence[Record], form: str) -> str:
     for record in records:
         groups.setdefault(record.protocol, []).append(record)
     if form in RENDERERS:
-        return render_tables([_score_table(group) for group in groups.values()], form)
+        return render_tables([score_table(group) for group in groups.values()], form)
     rows = [row(record) for group in groups.values() for record in group]
     return csv_text(rows) if form == "csv" else json.dumps(rows, indent=1) + "\n"
 
@@ -55,7 +55,7 @@ def percent(value: float | None) -> str:
     return "" if value is None else f"{value:.2f}"
 
 
-def _score_table(records: Sequence[Record]) -> Table:
+def score_table(records: Sequence[Record]) -> Table:
     protocol = records[0].protocol
     rows = []
     for record in records:

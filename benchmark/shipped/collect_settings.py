@@ -1,8 +1,15 @@
-"""Ship the study's tuned settings: python -m benchmark.shipped.collect_settings"""
+"""Ship the study's tuned settings and predictors: python -m benchmark.shipped.collect_settings"""
 
 from dataclasses import replace
 from pathlib import Path
 
+from benchmark.models import SHIPPED
+from benchmark.prediction.observations import (
+    FILE_NAME,
+    Observation,
+    stored_observations,
+    write_observations,
+)
 from benchmark.search.outcome import SHIPPED_SEARCHES, Outcome, stored_outcomes, write_outcomes
 
 
@@ -18,5 +25,10 @@ def collect(study: Path) -> list[Outcome]:
     ]
 
 
+def collect_observations(study: Path) -> list[Observation]:
+    return [replace(one, widths=[]) for one in stored_observations(study) if not one.location]
+
+
 if __name__ == "__main__":
     write_outcomes(SHIPPED_SEARCHES, collect(Path("results/study")))
+    write_observations(SHIPPED / FILE_NAME, collect_observations(Path("results/study")))

@@ -1,0 +1,1 @@
+"""Unlabelled pictures, from files to files."""

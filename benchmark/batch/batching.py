@@ -1,0 +1,97 @@
+"""Do a task on every picture: resumable, and undisturbed by bad files and dying workers."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
+from functools import cache, partial
+from pathlib import Path
+
+from benchmark.batch.folder import OutputFolder
+from benchmark.batch.inputs import Inputs, find_pictures
+from benchmark.batch.ledger import Item, ledger_path, open_ledger
+from benchmark.batch.segmenting import SegmentTask
+from benchmark.batch.task import Task, attempt, failure
+from benchmark.batch.widths import WidthsTask
+from benchmark.console import progress, say
+from benchmark.digests import file_digest
+from benchmark.errors import require_count
+from benchmark.processes import isolated_map
+
+_TASKS = (SegmentTask, WidthsTask)
+_DIED = "Its worker died twice on it, perhaps for lack of memory. Try fewer --jobs."
+
+
+@dataclass
+class Tally:
+    table: Path  # the status rows
+    statuses: Counter[str] = field(default_factory=Counter)
+    reused: int = 0
+    first_failure: str = ""
+
+    def add(self, item: Item) -> None:
+        self.statuses[str(item.row["status"])] += 1
+        if item.row["status"] == "failed" and not self.first_failure:
+            reason = str(item.row["reason"])
+            self.first_failure = reason if item.picture in reason else f"{item.picture}: {reason}"
+
+
+def run_batch(
+    task: Task, given: Sequence[Path], out: Path, jobs: int | None = None, quiet: bool = False
+) -> Tally:
+    require_count("--jobs", jobs, 1)
+    is_output_folder = cache(_is_output_folder)
+    inputs = find_pictures(given, lambda path: is_output_folder(path.parent) or _is_table(path))
+    if inputs.remark and not quiet:
+        say(inputs.remark)
+    with open_ledger(ledger_path(out, task.command)) as ledger:
+        folder = OutputFolder(out, task, ledger)
+        folder.claim(inputs)
+        (out / task.table).unlink(missing_ok=True)  # after a kill, old rows would mislead
+        tally = _work_through(inputs, folder, jobs, quiet)
+        folder.write_table(inputs)
+    return tally
+
+
+def _work_through(inputs: Inputs, folder: OutputFolder, jobs: int | None, quiet: bool) -> Tally:
+    tally = Tally(folder.root / folder.task.table)
+    started: dict[str, tuple[Item, str]] = {}
+
+    def finish(item: Item) -> None:
+        tally.add(item)
+        show(tally.statuses.total())
+
+    def waiting() -> Iterator[str]:
+        for picture in inputs.pictures:
+            item, content = folder.ledger.of_picture(picture), file_digest(Path(picture))
+            assert item
+            if not content:
+                reason = f"{picture} is missing, or no file that can be read. Check the path."
+                finish(folder.store(item, content, failure(reason)))
+            elif folder.is_current(item, content):
+                tally.reused += 1
+                finish(item)
+            else:
+                started[picture] = item, content
+                yield picture
+
+    with (
+        progress(folder.task.command, len(inputs.pictures), quiet) as show,
+        closing(isolated_map(partial(attempt, folder.task), waiting(), jobs)) as outcomes,
+    ):
+        for picture, outcome in outcomes:
+            finish(folder.store(*started.pop(picture), outcome or failure(_DIED)))
+    return tally
+
+
+def _is_output_folder(folder: Path) -> bool:
+    """Outputs may lie among the inputs, and must not be taken for pictures the next time."""
+    return any(
+        one.name in task.suffixes and ledger_path(one.parent, task.command).exists()
+        for one in (folder, *folder.parents)
+        for task in _TASKS
+    )
+
+
+def _is_table(path: Path) -> bool:
+    return any(path.name == task.table for task in _TASKS)

@@ -1,0 +1,67 @@
+"""`segment`: a picture's mask, and on request its score map, FOV and overlay."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar
+
+import numpy as np
+
+from benchmark.batch.task import Findings
+from benchmark.errors import require_known
+from benchmark.options import expand
+from benchmark.pictures import npy_bytes, png_bytes
+from benchmark.reporting.overlay import vessel_overlay
+from benchmark.segmenter import Segmenter
+from methods.arrays import Image, Mask
+
+# Percent of the FOV. The first observers of the five databases mark 5 to 17.
+PLAUSIBLE = (3, 25)
+
+
+@dataclass(frozen=True)
+class SegmentTask:
+    command: ClassVar[str] = "segment"
+    table: ClassVar[str] = "status.csv"
+    suffixes: ClassVar[Mapping[str, str]] = {
+        "masks": ".png",
+        "scores": ".npy",
+        "fov": ".png",
+        "overlays": ".png",
+    }
+    columns: ClassVar[Sequence[str]] = ("method", "vessel_percent")
+
+    segmenter: Segmenter
+    save: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        for kind in self.kinds:
+            require_known("kind of picture to save", kind, self.suffixes)
+
+    @cached_property
+    def kinds(self) -> Sequence[str]:
+        return expand(["masks", *self.save], self.suffixes)
+
+    @property
+    def identity(self) -> str:
+        return self.segmenter.identity
+
+    def __call__(self, image: Image, fov: Mask) -> Findings:
+        result = self.segmenter(image, fov)
+        encoders: dict[str, Callable[[], bytes]] = {
+            "masks": lambda: png_bytes(result.mask),
+            "scores": lambda: npy_bytes(result.score),
+            "fov": lambda: png_bytes(fov),
+            "overlays": lambda: png_bytes(vessel_overlay(image, result.mask)),
+        }
+        percent = 100 * int(np.count_nonzero(result.mask)) / max(int(np.count_nonzero(fov)), 1)
+        doubts = []
+        if result.blank:
+            doubts = ["blank, so nothing is marked"]
+        elif not PLAUSIBLE[0] <= percent <= PLAUSIBLE[1]:
+            doubts = [f"implausible vessel share of {percent:.1f} %"]
+        return Findings(
+            {kind: encoders[kind]() for kind in self.kinds},
+            {"method": self.segmenter.setting.method.name, "vessel_percent": round(percent, 3)},
+            doubts,
+        )

@@ -1,0 +1,91 @@
+"""`widths`: a picture's vessel segments as a table, and their edges as an overlay."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from benchmark.batch.task import Cell, Findings
+from benchmark.digests import value_digest
+from benchmark.pictures import png_bytes
+from benchmark.reporting.overlay import edge_overlay
+from benchmark.segmenter import Segmenter
+from benchmark.spreadsheet import csv_text
+from benchmark.vessel_widths import LENGTH_LIMIT, VERSION, require_length_limit, widths_at_scale
+from methods.arrays import Image, Mask
+from methods.widths.measuring import Segment
+
+SEGMENT_COLUMNS = (
+    *("segment", "length", "profiles", "mean_width", "median_width", "sd_width"),
+    *("min_width", "max_width", "start_x", "start_y", "end_x", "end_y"),
+)
+PROFILE_COLUMNS = ("segment", "width", "x", "y", "left_x", "left_y", "right_x", "right_y")
+
+
+@dataclass(frozen=True)
+class WidthsTask:
+    command: ClassVar[str] = "widths"
+    table: ClassVar[str] = "widths.csv"
+    suffixes: ClassVar[Mapping[str, str]] = {
+        "segments": ".csv",
+        "profiles": ".csv",
+        "edges": ".png",
+    }
+    columns: ClassVar[Sequence[str]] = ("segments", "mean_width", "median_width")
+
+    segmenter: Segmenter | None = None
+    min_length: float = LENGTH_LIMIT
+    profiles: bool = False
+
+    def __post_init__(self) -> None:
+        require_length_limit(self.min_length)
+
+    @property
+    def kinds(self) -> Sequence[str]:
+        return [kind for kind in self.suffixes if self.profiles or kind != "profiles"]
+
+    @property
+    def identity(self) -> str:
+        return value_digest(VERSION, self.min_length, self.segmenter and self.segmenter.identity)
+
+    def __call__(self, image: Image, fov: Mask) -> Findings:
+        vessels = self.segmenter(image, fov).mask if self.segmenter else None
+        segments = widths_at_scale(image, fov, self.min_length, vessels)
+        files = {
+            "segments": _table(SEGMENT_COLUMNS, map(_summary, segments)),
+            "edges": png_bytes(edge_overlay(image, segments)),
+        }
+        if self.profiles:
+            files["profiles"] = _table(PROFILE_COLUMNS, map(_profiles, segments))
+        figures: dict[str, Cell] = {"segments": len(segments)}
+        if not segments:
+            return Findings(files, figures, ["no vessel is long enough to measure"])
+        widths = np.concatenate([one.widths for one in segments])
+        figures["mean_width"] = round(float(np.nanmean(widths)), 3)
+        figures["median_width"] = round(float(np.nanmedian(widths)), 3)
+        return Findings(files, figures, [])
+
+
+def _summary(segment: Segment) -> list[list[float]]:
+    widths = segment.widths[~np.isnan(segment.widths)]
+    spread = widths.mean(), np.median(widths), widths.std(ddof=1), widths.min(), widths.max()
+    ends = segment.centres[[0, -1], ::-1].ravel()
+    return [[segment.length, len(widths), *map(float, (*spread, *ends))]]
+
+
+def _profiles(segment: Segment) -> list[list[float]]:
+    points = (one[:, ::-1] for one in (segment.centres, segment.left, segment.right))
+    rows: list[list[float]] = np.column_stack([segment.widths, *points])[
+        ~np.isnan(segment.widths)
+    ].tolist()
+    return rows
+
+
+def _table(columns: Sequence[str], segments: Iterator[list[list[float]]]) -> bytes:
+    rows = [
+        dict(zip(columns, [number, *(round(cell, 3) for cell in cells)], strict=True))
+        for number, lines in enumerate(segments, 1)
+        for cells in lines
+    ]
+    return (csv_text(rows) or ",".join(columns) + "\n").encode()

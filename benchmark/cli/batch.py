@@ -1,0 +1,94 @@
+"""`benchmark segment` and `benchmark widths`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from benchmark.cli import shared
+from benchmark.errors import BenchmarkError
+
+if TYPE_CHECKING:
+    from benchmark.batch.task import Task
+
+Images = Annotated[
+    list[Path],
+    Argument(metavar="IMAGES...", help="Pictures, or folders of them.", readable=False),
+]
+Out = Annotated[Path, Option(metavar="DIR", help="Where the outputs and the status rows go.")]
+
+
+def segment(
+    images: Images,
+    out: Out,
+    method: Annotated[
+        str | None,
+        Option("--method", metavar="METHOD", help="By default the shipped network, compact."),
+    ] = None,
+    params: Annotated[
+        str, Option(metavar="SETTING", help="published, predicted, or a saved setting's file.")
+    ] = "published",
+    objective: shared.Objective = "acc",
+    changes: shared.Changes = None,
+    model: Annotated[
+        str | None, Option(metavar="FILE", help="Use this model instead of the shipped one.")
+    ] = None,
+    save: Annotated[
+        list[str] | None, Option(metavar="KIND", help="Also scores, fov, overlays, or all.")
+    ] = None,
+    jobs: shared.Jobs = None,
+) -> None:
+    """Segment unlabelled pictures. The same command resumes, and redoes only what changed.
+
+    benchmark segment photos --out vessels
+
+    benchmark segment photos --out vessels --method nguyen --params camera.json --save overlays
+    """
+    from benchmark.batch.segmenting import SegmentTask
+    from benchmark.segmenter import make_segmenter
+    from methods.registry import DEFAULT
+
+    given = shared.assignments(changes)
+    segmenter = make_segmenter(method or DEFAULT, given, params, model, objective)
+    _run(SegmentTask(segmenter, save or ()), images, out, jobs)
+
+
+def widths(
+    images: Images,
+    out: Out,
+    method: Annotated[
+        str | None,
+        Option("--method", metavar="METHOD", help="Measure this method's mask, not Bankhead's."),
+    ] = None,
+    min_length: Annotated[
+        float | None,
+        Option(metavar="PERCENT", help="Drop segments up to this share of the FOV width (4)."),
+    ] = None,
+    profiles: Annotated[
+        bool, Option("--profiles", help="Also write every single width, with its edges.")
+    ] = False,
+    jobs: shared.Jobs = None,
+) -> None:
+    """Measure vessel widths in pixels: a table of segments and an overlay for each picture.
+
+    benchmark widths photos --out measured
+    """
+    from benchmark.batch.widths import WidthsTask
+    from benchmark.segmenter import make_segmenter
+    from benchmark.vessel_widths import LENGTH_LIMIT
+
+    segmenter = make_segmenter(method, {}) if method else None
+    limit = LENGTH_LIMIT if min_length is None else min_length
+    _run(WidthsTask(segmenter, limit, profiles), images, out, jobs)
+
+
+def _run(task: "Task", images: list[Path], out: Path, jobs: int | None) -> None:
+    from benchmark.batch.batching import run_batch
+
+    tally = run_batch(task, images, out, jobs)
+    counts = ", ".join(f"{tally.statuses[one]} {one}" for one in ("done", "flagged", "failed"))
+    print(f"{counts}; {tally.reused} unchanged since an earlier run. See {tally.table}.")
+    if failed := tally.statuses["failed"]:
+        raise BenchmarkError(
+            f"{failed} of {tally.statuses.total()} failed. The first: {tally.first_failure}"
+        )

@@ -1,0 +1,136 @@
+"""Predictors, linear models and predicted settings, as tables."""
+
+import json
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from benchmark.prediction.linear import Fit, adjusted_r2
+from benchmark.prediction.models import FEWEST_DATABASES, Models, points_for
+from benchmark.prediction.observations import Observation
+from benchmark.prediction.predicting import Predicted
+from benchmark.prediction.predictors import MEANINGS, NOT_FROM_PICTURES
+from benchmark.prediction.responses import groups
+from benchmark.reporting.markup import Table
+from benchmark.reporting.rows import typed
+from benchmark.reporting.tables import render_tables
+from benchmark.scoring.counts import SCORE_TITLES
+from benchmark.search.outcome import Outcome
+from methods.parameters import Growth
+from methods.registry import METHODS
+
+_OBJECTIVES = ("acc", "auc")  # those of the thesis
+_COLUMNS = ["Parameters", "Predictors", "Adjusted R²", "Left-out error, %"]
+_AS_LENGTH = {Growth.OCTAVE: "2^({})", Growth.AREA: "√{}"}
+_NOTES = [
+    "Adjusted R²: least squares on one point per database, averaged over the parameters.",
+    "Left-out error: relative, on each database under the model of the others, with scaled copies.",
+]
+
+
+def render_predicted(found: Predicted, path: Path, form: str) -> str:
+    if form == "json":
+        fields = ("method", "parameters", "predictors", "chosen", "warnings", "pictures")
+        content = {name: getattr(found, name) for name in fields} | {"file": str(path)}
+        return json.dumps(content, indent=1) + "\n"
+    measured = [
+        [name, meaning, _number(found.predictors.get(name))] for name, meaning in MEANINGS.items()
+    ]
+    rows = [
+        [name, _names(found.chosen[name]) if name in found.chosen else "", typed(value)]
+        for name, value in found.parameters.items()
+    ]
+    title = f"{found.method}: predicted setting"
+    tables = [
+        Table(
+            f"Pictures measured: {found.pictures}", ["Predictor", "Meaning", "Value"], measured, 2
+        ),
+        Table(title, ["Parameter", "Predicted from", "Value"], rows, 2, found.warnings),
+    ]
+    return render_tables(tables, form)
+
+
+def studied_models(
+    observations: Sequence[Observation], searches: Sequence[Outcome]
+) -> Iterator[tuple[str, Models]]:
+    """Each with its objective."""
+    for method in filter(groups, METHODS.values()):
+        for objective in _OBJECTIVES:
+            points = points_for(method, objective, observations, searches)
+            if len(points) >= FEWEST_DATABASES:
+                yield objective, Models(method, points)
+
+
+def model_tables(observations: Sequence[Observation], searches: Sequence[Outcome]) -> list[Table]:
+    if not observations:
+        return []
+    rows = [
+        [name, meaning, *(_number(one.predictors.get(name)) for one in observations)]
+        for name, meaning in MEANINGS.items()
+    ]
+    header = ["Predictor", "Meaning", *(one.database for one in observations)]
+    tables = [Table("Predictors, on training images", header, rows, 2)]
+    for objective, models in studied_models(observations, searches):
+        rows = []
+        equations: list[str] = []
+        for group in groups(models.method):
+            rows += [[why, *_row(models, group, one)] for why, one in _notable(models, group)]
+            equations += _equations(models, group, models.chosen(group, MEANINGS))
+        notes = [f"Chosen, under {models.preprocessing}: {'; '.join(equations)}.", *_NOTES]
+        tables.append(Table(_title(models, objective), ["Model", *_COLUMNS], rows, 3, notes))
+    return tables
+
+
+def subset_tables(observations: Sequence[Observation], searches: Sequence[Outcome]) -> list[Table]:
+    tables = []
+    for objective, models in studied_models(observations, searches):
+        pairs = ((one, fit) for one in groups(models.method) for fit in models.fits(one, MEANINGS))
+        rows = [_row(models, *pair) for pair in pairs]
+        tables.append(Table(_title(models, objective), _COLUMNS, rows, 2, _NOTES))
+    return tables
+
+
+def _title(models: Models, objective: str) -> str:
+    return f"{models.method.name}, tuned for {SCORE_TITLES[objective]}"
+
+
+def _notable(models: Models, group: Sequence[str]) -> Iterator[tuple[str, Fit]]:
+    chosen = models.chosen(group, MEANINGS)
+    yield "chosen", chosen
+    if (alone := models.chosen(group, MEANINGS.keys() - set(NOT_FROM_PICTURES))) is not chosen:
+        yield "chosen without labels or angle", alone
+    rows, fits = models.as_measured(group), models.fits(group, MEANINGS)
+    for size in sorted({len(one.predictors) for one in fits} - {0}):
+        same = [one for one in fits if len(one.predictors) == size]
+        if adjusted_r2(rows, ()) is not None:
+            best = max(same, key=lambda one: round(adjusted_r2(rows, one.predictors) or 0, 9))
+            yield f"highest R² with {size}", best
+
+
+def _row(models: Models, group: Sequence[str], fit: Fit) -> list[str]:
+    r2 = adjusted_r2(models.as_measured(group), fit.predictors)
+    return [
+        "sizes" if models.grows(group) else group[0],
+        _names(fit.predictors),
+        "" if r2 is None else f"{r2:z.3f}",
+        f"{100 * fit.left_out_error:.1f}",
+    ]
+
+
+def _equations(models: Models, group: Sequence[str], fit: Fit) -> Iterator[str]:
+    parameters = models.method.parameters()
+    labels = [
+        _AS_LENGTH.get(parameters[name].growth or Growth.LENGTH, "{}").format(label)
+        for name in group
+        for label in models.tuned(name)[0]
+    ]
+    for label, (intercept, *slopes) in zip(labels, fit.coefficients.T, strict=True):
+        terms = (f" {one:+.3g} {name}" for name, one in zip(fit.predictors, slopes, strict=True))
+        yield f"{label} = {intercept:z.3f}{''.join(terms)}"
+
+
+def _names(predictors: Sequence[str]) -> str:
+    return ", ".join(predictors) or "a constant"
+
+
+def _number(value: float | None) -> str:
+    return "" if value is None else f"{value:.{2 * (value < 100)}f}"

@@ -1,0 +1,86 @@
+"""The study's second half: settings carried from some databases to another."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import permutations
+from pathlib import Path
+
+from benchmark import runner
+from benchmark.context import Context
+from benchmark.planning import Plan, make_plan, refuse_overlap
+from benchmark.prediction.measuring import facts_of, predictors_of
+from benchmark.prediction.models import FEWEST_DATABASES, Models, points_for
+from benchmark.prediction.observations import (
+    FILE_NAME,
+    Observation,
+    stored_observations,
+    write_observations,
+)
+from benchmark.prediction.predictors import NOT_FROM_PICTURES, pooled_widths
+from benchmark.prediction.responses import groups
+from benchmark.prediction.settings import RIVALS, STUDIED_OBJECTIVE, YARDSTICK, predicted_setting
+from benchmark.records import write_record
+from benchmark.search.outcome import Outcome, stored_outcomes
+from benchmark.settings import Chosen
+from benchmark.transfer import in_proportion, transferred
+from databases.sample import Database
+from methods.contract import Method
+
+Searches = Mapping[tuple[str, str], Outcome]  # by database and method
+
+
+def observe(database: Database, context: Context, out: Path) -> None:
+    entries = database.training_entries
+    predictors = predictors_of(entries, database, context)
+    widths = pooled_widths([one for one in facts_of(entries, database, context) if one.widths])
+    found = {one.database: one for one in stored_observations(out)}
+    found[database.name] = Observation(database.name, database.location, predictors, list(widths))
+    write_observations(out / FILE_NAME, [found[name] for name in sorted(found)])
+
+
+def study_across(
+    databases: Sequence[Database], methods: Sequence[type[Method]], context: Context, out: Path
+) -> None:
+    outcomes = [one for one in stored_outcomes(out) if one.objective == STUDIED_OBJECTIVE]
+    searches = {(one.database, one.method): one for one in outcomes}
+    for database in databases:
+        context.say(f"{database.name}: predicted settings.")
+        plans = [
+            make_plan(method, database, {}, context, chosen)
+            for method in filter(groups, methods)
+            for chosen in _rivals(method, database, searches, context, out)
+        ]
+        _score(database, plans, context, out)
+    for database, source in permutations(databases, 2):
+        context.say(f"{database.name}: the settings and models of {source.name}.")
+        tuned = [transferred(one, searches[source.name, one.name], database, {}) for one in methods]
+        plans = [
+            make_plan(method, database, {}, context, chosen, source)
+            for method, chosen in zip(methods, tuned, strict=True)
+        ]
+        _score(database, plans, context, out)
+
+
+def _rivals(
+    method: type[Method], database: Database, searches: Searches, context: Context, out: Path
+) -> Iterator[Chosen]:
+    """The ways to set a method for a database on which it was never tuned."""
+    points = points_for(method, STUDIED_OBJECTIVE, stored_observations(out), [*searches.values()])
+    models = Models(method, points).without(database)
+    if len(models.points) < FEWEST_DATABASES:
+        return
+    everything = [predictors_of(fold.train, database, context) for fold in database.folds]
+    pictures = [{k: v for k, v in one.items() if k not in NOT_FROM_PICTURES} for one in everything]
+    for label, folds in ((RIVALS.predicted, everything), (RIVALS.from_pictures, pictures)):
+        yield label, [predicted_setting(models, predictors, {}) for predictors in folds]
+    if database.name != YARDSTICK and (search := searches.get((YARDSTICK, method.name))):
+        setting = in_proportion(method, search, {})
+        yield RIVALS.unchanged, [replace(setting, fixed=True)] * len(database.folds)
+        yield RIVALS.in_proportion, [setting] * len(database.folds)
+
+
+def _score(database: Database, plans: Sequence[Plan], context: Context, out: Path) -> None:
+    for plan in plans:
+        refuse_overlap(plan, database, context)
+    for record in runner.score(database, plans, context) if plans else ():
+        write_record(replace(record, curves=()), out / "records")
