@@ -14,23 +14,29 @@ from benchmark import runner, trainer, tuner
 from benchmark.auditing.verdict import audit
 from benchmark.batch.batching import run_batch
 from benchmark.batch.segmenting import SegmentTask
-from benchmark.errors import BenchmarkError
+from benchmark.errors import BenchmarkError, require_known
 from benchmark.files import write_file
-from benchmark.options import PICTURES, Options, expand
+from benchmark.options import DEFAULT_RESULTS, PICTURES, Options, expand
+from benchmark.outside.scoring import score_predictions
 from benchmark.prediction import predicting
 from benchmark.records import Record
+from benchmark.reporting import comparison
 from benchmark.reporting.rows import row
 from benchmark.saved_settings import require_setting_name
 from benchmark.scoring.counts import Scores, count, scores
+from benchmark.scoring.maps import cut
 from benchmark.scoring.ranking import Ranking
 from benchmark.search.space import Request
 from benchmark.segmenter import make_segmenter
+from benchmark.selection import records_to_compare
+from benchmark.settings import MethodName
 from benchmark.spreadsheet import original_text
 from benchmark.vessel_widths import LENGTH_LIMIT, require_length_limit, widths_at_scale
 from databases import fov as fov_estimation
 from databases.images import as_image, as_mask, is_surround, read_image, read_mask
-from methods.arrays import Image, Mask
+from methods.arrays import Image, Mask, is_binary
 from methods.pipeline import Segmentation
+from methods.plugin import plugin
 from methods.registry import DEFAULT
 from methods.widths.measuring import Segment
 
@@ -41,12 +47,15 @@ __all__ = [
     "Scores",
     "Segmentation",
     "audit",
+    "compare",
     "estimate_fov",
     "evaluate",
+    "plugin",
     "predict",
     "read_image",
     "read_mask",
     "run",
+    "score",
     "segment",
     "segment_files",
     "train",
@@ -66,7 +75,7 @@ def estimate_fov(image: ArrayLike) -> Mask:
 
 def segment(
     image: ArrayLike,
-    method: str = DEFAULT,
+    method: MethodName = DEFAULT,
     fov: ArrayLike | None = None,
     *,
     params: Name = "published",
@@ -114,7 +123,7 @@ def _with_fov(image: ArrayLike, fov: ArrayLike | None) -> tuple[Image, Mask]:
 def segment_files(
     images: Name | Sequence[Name],
     out: Name,
-    method: str = DEFAULT,
+    method: MethodName = DEFAULT,
     *,
     params: Name = "published",
     objective: str = "acc",
@@ -171,34 +180,11 @@ def evaluate(
         raise BenchmarkError("The reference looks inverted: most of the FOV is marked as vessel.")
     if isinstance(prediction, Segmentation):
         mask = prediction.mask if threshold is None else (values > threshold) & prediction.fov
-    elif _is_binary(values[region]):
-        return scores(count(values != 0, truth, region), None)
     else:
-        mask = _cut(values, region, threshold)
+        mask = cut(values, region, threshold)
+        if is_binary(values[region]):
+            return scores(count(mask, truth, region), None)
     return scores(count(mask, truth, region), Ranking(values, truth, region).auc())
-
-
-def _full_range(values: NDArray[Any]) -> int:
-    return np.iinfo(values.dtype).max if values.dtype in (np.uint8, np.uint16) else 1
-
-
-def _is_binary(values: NDArray[Any]) -> bool:
-    top = values.max()
-    return top in (0, 1, 255, _full_range(values)) and bool(((values == 0) | (values == top)).all())
-
-
-def _cut(values: NDArray[Any], region: Mask, threshold: float | None) -> Mask:
-    low, high, full = values[region].min(), values[region].max(), _full_range(values)
-    if not np.isfinite([low, high]).all():
-        raise BenchmarkError("The prediction holds NaN or infinite values inside the FOV.")
-    eight_bits_in_sixteen = full > 255 >= high
-    if threshold is None and (low < 0 or high > full or eight_bits_in_sixteen):
-        raise BenchmarkError(
-            f"The prediction ({values.dtype}) runs from {low:g} to {high:g}, so half of its range "
-            "is unknown. Scale it to [0, 1], or give a threshold."
-        )
-    mask: Mask = values > (0.5 if threshold is None else threshold) * full
-    return mask
 
 
 def _mask_like(given: ArrayLike, what: str, other: NDArray[Any], other_name: str) -> Mask:
@@ -212,19 +198,21 @@ def _mask_like(given: ArrayLike, what: str, other: NDArray[Any], other_name: str
     return mask
 
 
-def run(db: Name | Sequence[Name], method: str | Sequence[str], **keywords: Any) -> "pd.DataFrame":
+def run(
+    db: Name | Sequence[Name], method: MethodName | Sequence[MethodName], **keywords: Any
+) -> "pd.DataFrame":
     """`benchmark run`: a row per database and method, and one for each second observer.
 
     A keyword is an option of the command (`split="first-n"`), `progress=True`, or else a parameter
     of the methods (`threshold=0.2`).
     """
     options, given = _split_keywords(keywords)
-    return _frame(runner.run(_names(db), _names(method), given, options))
+    return _frame(runner.run(_names(db), _methods(method), given, options))
 
 
 def tune(
     db: Name | Sequence[Name],
-    method: str | Sequence[str],
+    method: MethodName | Sequence[MethodName],
     *,
     ranges: Mapping[str, object] | None = None,
     max_images: int | None = None,
@@ -239,7 +227,46 @@ def tune(
     """
     options, given = _split_keywords(keywords)
     request = Request(ranges or {}, max_images, max_rounds, random_start)
-    return _frame(tuner.tune(_names(db), _names(method), given, options, request)[1])
+    return _frame(tuner.tune(_names(db), _methods(method), given, options, request)[1])
+
+
+def score(
+    predictions: Name,
+    db: Name,
+    name: str | None = None,
+    *,
+    threshold: float | None = None,
+    train_predictions: Name | None = None,
+    resize: bool = False,
+    **keywords: Any,
+) -> "pd.DataFrame":
+    """`benchmark score`: the rows of a folder of predictions, and of the second observer."""
+    options, unknown = _split_keywords(keywords)
+    for key in unknown:
+        require_known("keyword of score", key, [one.name for one in fields(Options)])
+    training = None if train_predictions is None else Path(train_predictions)
+    return _frame(
+        score_predictions(Path(predictions), fspath(db), name, options, threshold, training, resize)
+    )
+
+
+def compare(
+    a: str,
+    b: str | Sequence[str],
+    db: Name,
+    *,
+    scores: str | Sequence[str] = (),
+    split: str | None = None,
+    region: str | None = None,
+    average: str | None = None,
+    results: Name | Sequence[Name] = DEFAULT_RESULTS,
+) -> "pd.DataFrame":
+    """`benchmark compare`: a row for each of `b` and each score, from stored records."""
+    import pandas as pd
+
+    folders = [Path(name) for name in _names(results)]
+    records = records_to_compare([a, *_names(b)], fspath(db), folders, split, region, average)
+    return pd.DataFrame(map(comparison.difference_row, comparison.compare(records, _names(scores))))
 
 
 def predict(
@@ -299,6 +326,10 @@ def _frame(records: Sequence[Record]) -> "pd.DataFrame":
     import pandas as pd
 
     return pd.DataFrame([row(record) for record in records])
+
+
+def _methods(given: MethodName | Sequence[MethodName]) -> list[MethodName]:
+    return [given] if isinstance(given, str) or callable(given) else list(given)
 
 
 def _names(given: Name | Sequence[Name]) -> list[str]:

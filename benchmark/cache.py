@@ -27,9 +27,10 @@ class Cache:
         return frozenset(key for (key,) in rows)
 
     def get(self, database: str, image_id: str, key: str) -> Any:
+        """None if it is not stored."""
         query = "SELECT value FROM results WHERE image = ? AND key = ?"
         rows = self._connection.execute(query, (value_digest(database, image_id), key))
-        return json.loads(rows.fetchone()[0])
+        return next((json.loads(value) for (value,) in rows), None)
 
     def put(self, database: str, image_id: str, values: Mapping[str, Any]) -> None:
         image = value_digest(database, image_id)

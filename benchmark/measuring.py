@@ -4,9 +4,10 @@ import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from benchmark.context import fingerprint
 from benchmark.digests import array_digest, value_digest
@@ -14,31 +15,75 @@ from benchmark.models import TrainedModel
 from benchmark.options import LANDMARKS
 from benchmark.pictures import save_landmarks, save_pictures
 from benchmark.scoring.counts import count
+from benchmark.scoring.extras import THIN, extra_scores
 from benchmark.scoring.ranking import Ranking
-from benchmark.settings import Setting
+from benchmark.settings import Setting, fov_width, usual_growth
 from databases.sample import Entry, Sample
 from methods.arrays import Mask
-from methods.contract import Method
 from methods.pipeline import segment
 from methods.supervised import HasLandmarks
 
 
-@dataclass(frozen=True)
-class Trial:
-    """One method, ready for the test images of one fold."""
+class Attempt(NamedTuple):
+    mask: Mask
+    score: NDArray[Any] | None = None
+    details: Mapping[str, Any] = {}  # for the record
 
+
+class Trial(Protocol):
+    """One contender, ready for the test images of one fold."""
+
+    def identity(self, sample: Sample, width: int) -> Sequence[object]:
+        """All that its result depends on, apart from the sample."""
+
+    def attempt(self, sample: Sample, region: Mask) -> Attempt: ...
+
+
+@dataclass(frozen=True)
+class MethodTrial:
     setting: Setting
     model: TrainedModel | None
+    save: tuple[str, ...]
     pictures: Path  # where to save them
+
+    def identity(self, sample: Sample, width: int) -> Sequence[object]:
+        method = self.setting.for_width(width)
+        return method.name, method.version, method.values(), self.model and self.model.digest
+
+    def attempt(self, sample: Sample, region: Mask) -> Attempt:
+        method = self.setting.for_width(fov_width(sample.fov))
+        arrays = self.model.arrays if self.model else {}
+        started = time.perf_counter()
+        result = segment(method, sample.image, sample.fov, arrays)
+        seconds = time.perf_counter() - started
+        save_pictures(result, sample, self.pictures, self.save)
+        if LANDMARKS in self.save and isinstance(method, HasLandmarks):
+            points = method.landmarks(method.prepare(sample.image, sample.fov), arrays)
+            save_landmarks(points, sample, self.pictures)
+        details = {
+            "parameters": method.values(),
+            "model": self.model and self.model.digest,
+            "blank": result.blank,
+            "seconds": round(seconds, 5),
+        }
+        return Attempt(result.mask, result.score, details)
+
+
+class SecondObserver:
+    def identity(self, sample: Sample, width: int) -> Sequence[object]:
+        return [array_digest(self.attempt(sample, sample.fov).mask)]
+
+    def attempt(self, sample: Sample, region: Mask) -> Attempt:
+        assert sample.second is not None
+        return Attempt(sample.second)
 
 
 @dataclass(frozen=True)
 class Job:
     entry: Entry
     trials: tuple[Trial, ...]
-    second_observer: bool
     region: str
-    save: tuple[str, ...]
+    extras: bool
     known: frozenset[str]  # keys whose values need not be computed
 
 
@@ -46,8 +91,12 @@ class Job:
 class Measured:
     pixels: str  # digest of the image
     data: str  # digest of the image, its FOV and its reference
-    keys: Sequence[str]  # one for each trial, then the second observer's
+    keys: Sequence[str]  # one for each trial
     fresh: Mapping[str, Any]  # the values that were computed, by key
+
+
+def extras_key(key: str) -> str:
+    return f"{key} extras"
 
 
 def measure(job: Job) -> Measured:
@@ -56,41 +105,21 @@ def measure(job: Job) -> Measured:
     pixels, data, width = fingerprint(sample)
     keys, fresh = [], {}
     for trial in job.trials:
-        method = trial.setting.for_width(width)
-        model = trial.model and trial.model.digest
-        key = value_digest(data, job.region, method.name, method.version, method.values(), model)
+        key = value_digest(data, job.region, *trial.identity(sample, width))
         keys.append(key)
-        if job.save or not (key in job.known or key in fresh):
-            fresh[key] = _try_method(method, trial, sample, region, job.save)
-    if job.second_observer and sample.second is not None:
-        key = value_digest(data, job.region, array_digest(sample.second))
-        keys.append(key)
-        if key not in job.known:
-            fresh[key] = {"counts": count(sample.second, sample.reference, region)}
+        if key in fresh or (extras_key(key) if job.extras else key) in job.known:
+            continue
+        mask, score, details = trial.attempt(sample, region)
+        ranking = None if score is None else Ranking(score, sample.reference, region)
+        fresh[key] = {**details, "counts": count(mask, sample.reference, region)}
+        if ranking:
+            curve = ranking.curve().tolist()
+            fresh[key] |= {"auc": ranking.auc(), "curve": curve, "binary": ranking.is_binary()}
+        if job.extras:
+            thin = THIN * usual_growth(width)
+            fresh[extras_key(key)] = extra_scores(mask, sample.reference, region, thin, ranking)
     return Measured(pixels, data, keys, fresh)
 
 
 def scored_region(sample: Sample, region: str) -> Mask:
     return sample.fov if region == "fov" else np.ones_like(sample.fov)
-
-
-def _try_method(
-    method: Method, trial: Trial, sample: Sample, region: Mask, save: tuple[str, ...]
-) -> dict[str, Any]:
-    started = time.perf_counter()
-    result = segment(method, sample.image, sample.fov, trial.model.arrays if trial.model else {})
-    seconds = time.perf_counter() - started
-    save_pictures(result, sample, trial.pictures, save)
-    if LANDMARKS in save and isinstance(method, HasLandmarks) and trial.model:
-        points = method.landmarks(method.prepare(sample.image, sample.fov), trial.model.arrays)
-        save_landmarks(points, sample, trial.pictures)
-    ranking = Ranking(result.score, sample.reference, region)
-    return {
-        "parameters": method.values(),
-        "model": trial.model and trial.model.digest,
-        "counts": count(result.mask, sample.reference, region),
-        "blank": result.blank,
-        "auc": ranking.auc(),
-        "curve": ranking.curve().tolist(),
-        "seconds": round(seconds, 5),
-    }

@@ -26,7 +26,7 @@ _REMEDY = "Delete it, and train again."
 class TrainedModel:
     arrays: Model
     method: str
-    version: int
+    version: int | str
     parameters: Mapping[str, Any]  # for the training image of median FOV width
     fov_width: int  # of that image
     seed: int

@@ -3,8 +3,11 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 from benchmark.errors import BenchmarkError, require_count, require_known
+
+Name = TypeVar("Name")
 
 DEFAULT_RESULTS = Path("results/runs")
 REGIONS = ("fov", "frame")
@@ -23,6 +26,7 @@ class Options:
     split: str | None = None
     region: str = "fov"
     average: str = "images"
+    extras: bool = False
     seed: int = 0
     jobs: int | None = None
     scheduler: str | None = None
@@ -53,7 +57,9 @@ class Options:
             )
 
 
-def expand(names: Iterable[str], everything: Iterable[str]) -> tuple[str, ...]:
+def expand(names: Iterable[Name], everything: Iterable[str]) -> tuple[Name | str, ...]:
     """The names once each, with `all` replaced by `everything`."""
-    groups = (everything if name == "all" else [name] for name in names)
+    groups: Iterable[Iterable[Name | str]] = (
+        everything if name == "all" else [name] for name in names
+    )
     return tuple(dict.fromkeys(name for group in groups for name in group))

@@ -169,10 +169,16 @@ def refuse_overlap(plan: Plan, database: Database, context: Context) -> None:
         if plan.trains:
             entries = plan.source.training_entries if plan.source else fold.train
             seen |= {one.pixels for one in context.fingerprints(entries)}
-        refuse_seen(seen, fold.test, plan.contender.method, database, context)
+        _refuse_seen(seen, fold.test, plan.contender.method, database, context)
 
 
-def refuse_seen(
+def refuse_duplicates(database: Database, method: str, context: Context) -> None:
+    for fold in database.folds:
+        seen = {one.pixels for one in context.fingerprints(fold.train)}
+        _refuse_seen(seen, fold.test, method, database, context)
+
+
+def _refuse_seen(
     seen: Collection[str], test: Sequence[Entry], method: str, database: Database, context: Context
 ) -> None:
     for entry, image in zip(test, context.fingerprints(test), strict=True) if seen else ():

@@ -3,7 +3,7 @@
 import csv
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,7 @@ import numpy as np
 from benchmark.digests import value_digest
 from benchmark.errors import BenchmarkError
 from benchmark.files import atomically, folder_name, json_bytes, reading, require_format, write_file
-from benchmark.scoring.counts import Counts, Scores, scores
+from benchmark.scoring.counts import EXTRA_TITLES, Counts, Scores, scores
 from benchmark.scoring.ranking import Curve
 from benchmark.spreadsheet import csv_text, original_text
 
@@ -60,6 +60,7 @@ class ImageResult:
     counts: Counts
     auc: float | None
     seconds: float | None
+    extras: Mapping[str, float | None] = field(default_factory=dict)  # if they were asked for
 
     @property
     def scores(self) -> Scores:
@@ -150,7 +151,7 @@ def _images_table(record: Record) -> str:
             {"id": image.id, "subject": image.subject}
             | image.counts._asdict()
             | asdict(image.scores)
-            | {"seconds": image.seconds}
+            | {"seconds": image.seconds, **image.extras}
             for image in record.images
         ]
     )
@@ -189,7 +190,10 @@ def read_record(folder: Path) -> Record:
 def _image_result(row: Mapping[str, str], run: Mapping[str, Any]) -> ImageResult:
     image_id = original_text(row["id"])
     about = run["images"][image_id]
-    auc, seconds = (float(row[name]) if row[name] != "" else None for name in ("auc", "seconds"))
+
+    def number(name: str) -> float | None:
+        return float(row[name]) if row[name] != "" else None
+
     return ImageResult(
         id=image_id,
         subject=original_text(row["subject"]),
@@ -198,6 +202,7 @@ def _image_result(row: Mapping[str, str], run: Mapping[str, Any]) -> ImageResult
         parameters=run["settings"][about["setting"]],
         model=about["model"],
         counts=Counts(*(int(row[name]) for name in Counts._fields)),
-        auc=auc,
-        seconds=seconds,
+        auc=number("auc"),
+        seconds=number("seconds"),
+        extras={name: number(name) for name in EXTRA_TITLES if name in row},
     )

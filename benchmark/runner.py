@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,7 +12,15 @@ from benchmark.context import Context, open_context
 from benchmark.digests import value_digest
 from benchmark.errors import BenchmarkError
 from benchmark.files import folder_name
-from benchmark.measuring import Job, Measured, Trial, measure
+from benchmark.measuring import (
+    Job,
+    Measured,
+    MethodTrial,
+    SecondObserver,
+    Trial,
+    extras_key,
+    measure,
+)
 from benchmark.options import LANDMARKS, Options
 from benchmark.planning import Plan, fold_models, make_plan, refuse_overlap
 from benchmark.prediction.settings import predictable
@@ -25,21 +34,27 @@ from benchmark.records import (
     write_record,
 )
 from benchmark.scoring.counts import Counts
-from benchmark.settings import choose_methods, left_out_of_all
+from benchmark.settings import MethodName, choose_methods, left_out_of_all
 from benchmark.sources import open_databases, open_source
 from databases.sample import Database
-from methods.registry import QUICK
+from methods.registry import CLASSICAL
 from methods.supervised import HasLandmarks, Supervised
+
+
+class Entrant(NamedTuple):
+    contender: Contender
+    trials: Sequence[Trial]  # one for each fold
+    provenance: Mapping[str, str] = {}
 
 
 def run(
     database_names: Sequence[str],
-    method_names: Sequence[str],
+    method_names: Sequence[MethodName],
     given: Mapping[str, object],
     options: Options,
 ) -> list[Record]:
     """Everything that can be refused is refused before the first image is segmented."""
-    everything = predictable() if options.params == "predicted" else QUICK
+    everything = predictable() if options.params == "predicted" else CLASSICAL
     methods = choose_methods(method_names, given, everything)
     if options.model and not any(issubclass(method, Supervised) for method in methods):
         raise BenchmarkError("--model is for supervised methods, and this run has none.")
@@ -62,10 +77,25 @@ def run(
 def score(database: Database, plans: Sequence[Plan], context: Context) -> list[Record]:
     """One record per plan, and one for the second observer."""
     options = context.options
-    contenders = [plan.contender for plan in plans]
+    entrants, folders = [], [_pictures(plan, database, options) for plan in plans]
+    for plan, folder in zip(plans, folders, strict=True):
+        pairs = zip(plan.settings, fold_models(plan, database, context), strict=True)
+        trials = [MethodTrial(setting, model, options.save, folder) for setting, model in pairs]
+        entrants.append(Entrant(plan.contender, trials))
+    records = score_entrants(database, entrants, context)
+    for folder in folders if options.save else ():
+        context.say(f"Saved {', '.join(options.save)} in {folder}")
+    return records
+
+
+def score_entrants(
+    database: Database, entrants: Sequence[Entrant], context: Context
+) -> list[Record]:
+    options = context.options
     if len(database.observers) > 1:
-        contenders.append(Contender(SECOND_OBSERVER, note=f"observer {database.observers[1]}"))
-    measured = _measure_all(database, plans, context)
+        observer = Contender(SECOND_OBSERVER, note=f"observer {database.observers[1]}")
+        entrants = [*entrants, Entrant(observer, [SecondObserver()] * len(database.folds))]
+    measured = _measure_all(database, entrants, context)
     protocol = Protocol(
         database=database.name,
         location=database.location,
@@ -80,7 +110,7 @@ def score(database: Database, plans: Sequence[Plan], context: Context) -> list[R
     )
     records = [
         _record(protocol, one, position, database, measured, context.cache)
-        for position, one in enumerate(contenders)
+        for position, one in enumerate(entrants)
     ]
     for record in records:
         write_record(record, options.results)
@@ -88,19 +118,15 @@ def score(database: Database, plans: Sequence[Plan], context: Context) -> list[R
 
 
 def _measure_all(
-    database: Database, plans: Sequence[Plan], context: Context
+    database: Database, entrants: Sequence[Entrant], context: Context
 ) -> dict[str, Measured]:
-    options, has_second = context.options, len(database.observers) > 1
-    models = [fold_models(plan, database, context) for plan in plans]
-    jobs = []
+    options, jobs = context.options, []
     for number, fold in enumerate(database.folds):
-        trials = tuple(
-            Trial(plan.settings[number], model[number], _pictures(plan, database, options))
-            for plan, model in zip(plans, models, strict=True)
-        )
+        trials = tuple(one.trials[number] for one in entrants)
         for entry in fold.test:
-            known = context.cache.keys(database.name, entry.id)
-            jobs.append(Job(entry, trials, has_second, options.region, options.save, known))
+            # Pictures are not stored, so saving them computes everything again.
+            known = frozenset() if options.save else context.cache.keys(database.name, entry.id)
+            jobs.append(Job(entry, trials, options.region, options.extras, known))
     measured = {}
     computed = 0
     for position, outcome in context.map(database.name, measure, jobs):
@@ -109,8 +135,6 @@ def _measure_all(
         computed += bool(outcome.fresh)
         measured[image_id] = Measured(outcome.pixels, outcome.data, outcome.keys, {})
     context.say(f"{database.name}: {computed} images computed, {len(jobs) - computed} reused.")
-    for trial in jobs[0].trials if options.save else ():
-        context.say(f"Saved {', '.join(options.save)} in {trial.pictures}")
     return measured
 
 
@@ -120,7 +144,9 @@ def _pictures(plan: Plan, database: Database, options: Options) -> Path:
     variant = [contender.params, contender.changes, contender.seed, plan.trains and options.split]
     plain = contender.params == "published" and not any(variant[1:])
     values = [method.values() for setting in plan.settings for _, method in setting.anchors]
-    method = contender.method + ("" if plain else f"-{value_digest(variant, values)[:8]}")
+    method = folder_name(contender.method) + (
+        "" if plain else f"-{value_digest(variant, values)[:8]}"
+    )
     place = "" if database.builtin else f"-{value_digest(database.location)[:8]}"
     root = options.out or options.results / "pictures"
     return root.absolute() / (folder_name(database.name) + place) / method
@@ -128,34 +154,37 @@ def _pictures(plan: Plan, database: Database, options: Options) -> Path:
 
 def _record(
     protocol: Protocol,
-    contender: Contender,
+    entrant: Entrant,
     position: int,
     database: Database,
     measured: Mapping[str, Measured],
     cache: Cache,
 ) -> Record:
-    images, curves, blank = [], [], []
-    for entry in database.test_entries.values():
-        key = measured[entry.id].keys[position]
-        value = cache.get(database.name, entry.id, key)
-        images.append(
-            ImageResult(
-                id=entry.id,
-                subject=entry.subject,
-                pixels=measured[entry.id].pixels,
-                key=key,
-                parameters=value.get("parameters", {}),
-                model=value.get("model"),
-                counts=Counts(*value["counts"]),
-                auc=value.get("auc"),
-                seconds=value.get("seconds"),
-            )
+    keys = {name: measured[name].keys[position] for name in database.test_entries}
+    values = {name: cache.get(database.name, name, key) for name, key in keys.items()}
+    extras = {name: cache.get(database.name, name, extras_key(key)) for name, key in keys.items()}
+    # One empty map among score maps still counts; only masks throughout have no ranking.
+    ranked = any("curve" in one and not one.get("binary") for one in values.values())
+    unranked = {} if ranked else {"auprc": None}
+    has_extras = all(extras.values())
+    images = tuple(
+        ImageResult(
+            id=name,
+            subject=entry.subject,
+            pixels=measured[name].pixels,
+            key=keys[name],
+            parameters=value.get("parameters", {}),
+            model=value.get("model"),
+            counts=Counts(*value["counts"]),
+            auc=value["auc"] if ranked else None,
+            seconds=value.get("seconds"),
+            extras=extras[name] | unranked if has_extras else {},
         )
-        if value.get("blank"):
-            blank.append(entry.id)
-        if "curve" in value:
-            curves.append(np.array(value["curve"]))
-    if blank:
+        for (name, entry), value in zip(database.test_entries.items(), values.values(), strict=True)
+    )
+    curves = tuple(np.array(one["curve"]) for one in values.values()) if ranked else ()
+    contender = entrant.contender
+    if blank := [name for name, one in values.items() if one.get("blank")]:
         note = f"nothing marked in blank images, which stay in the mean: {', '.join(blank)}"
         contender = replace(contender, note=f"{contender.note}; {note}")
-    return Record(protocol, contender, tuple(images), tuple(curves), provenance())
+    return Record(protocol, contender, images, curves, provenance() | dict(entrant.provenance))

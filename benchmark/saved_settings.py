@@ -22,7 +22,9 @@ def setting_file(method: str, parameters: Mapping[str, Any], training: Sequence[
 
 def default_path(results: Path, source: str, method: str, content: bytes) -> Path:
     """Named for its content, so that it replaces no other setting."""
-    name = f"{folder_name(Path(source).name)}-{method}-{bytes_digest(content)[:6]}.json"
+    name = (
+        f"{folder_name(Path(source).name)}-{folder_name(method)}-{bytes_digest(content)[:6]}.json"
+    )
     return results / "predicted" / name
 
 

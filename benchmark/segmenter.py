@@ -13,7 +13,7 @@ from benchmark.prediction.predictors import measure_picture, summarise
 from benchmark.prediction.settings import predicted_setting, shipped_models
 from benchmark.saved_settings import saved_setting
 from benchmark.search.space import PREPROCESS
-from benchmark.settings import Setting, changes_for, find_method, fov_width, published
+from benchmark.settings import MethodName, Setting, changes_for, find_method, fov_width, published
 from methods import pipeline
 from methods.arrays import Image, Mask
 from methods.pipeline import Segmentation
@@ -47,7 +47,7 @@ class Segmenter:
 
 
 def make_segmenter(
-    method_name: str,
+    method_name: MethodName,
     given: Mapping[str, object],
     params: str = "published",
     model: str | None = None,

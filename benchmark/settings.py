@@ -1,7 +1,7 @@
 """Which parameters a method gets for a picture."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
@@ -10,15 +10,17 @@ import numpy as np
 
 from benchmark.errors import BenchmarkError, require_known
 from benchmark.options import expand
+from benchmark.plugins import function_as_method, load_plugin, plugin_name
 from databases.catalog import BUILTIN
 from methods.arrays import Mask
-from methods.contract import Method
-from methods.registry import LONG_TRAINING, METHODS, QUICK
+from methods.contract import GROWTH, Method
+from methods.registry import CLASSICAL, LONG_TRAINING, METHODS
 
 # The FOVs of one camera differ this much in width; its preset serves them all unchanged.
 _SAME_CAMERA = 1.05
 
 
+MethodName = str | Callable[..., Any]  # in Python, a function may stand for a plug-in
 Anchor = tuple[int, Method]  # a FOV width, and the parameters for it
 
 
@@ -61,6 +63,12 @@ def nearest_width(widths: Sequence[int], width: int) -> tuple[int, float]:
     return ratios.index(ratio), 1 if 1 / _SAME_CAMERA <= ratio <= _SAME_CAMERA else ratio
 
 
+def usual_growth(width: int) -> float:
+    """How many times as long as on DRIVE the published settings make lengths, at a FOV width."""
+    nearest, remaining = nearest_width([BUILTIN[name].fov_width for name in GROWTH], width)
+    return list(GROWTH.values())[nearest] * remaining
+
+
 def fov_width(fov: Mask) -> int:
     """The larger extent, since frames cut the FOV along either axis."""
     return max(int(np.count_nonzero(fov.any(axis))) for axis in (0, 1))
@@ -85,16 +93,18 @@ def _anchor(method: type[Method], database: str) -> Anchor:
 
 
 def choose_methods(
-    names: Sequence[str], given: Mapping[str, object], everything: Iterable[str] = QUICK
+    names: Sequence[MethodName], given: Mapping[str, object], everything: Iterable[str] = CLASSICAL
 ) -> dict[type[Method], dict[str, Any]]:
     """The named methods, each with its share of the given parameters."""
     methods = [find_method(name) for name in expand(names, everything)]
     if not methods:
         raise BenchmarkError(f"No method is named. Choose from: {', '.join(everything)}.")
+    if len({one.name for one in methods}) < len(methods):
+        raise BenchmarkError("Two of these plug-ins have one name. Rename a file or a function.")
     return {method: changes_for(method, given, methods) for method in methods}
 
 
-def left_out_of_all(names: Sequence[str], command: str) -> str:
+def left_out_of_all(names: Sequence[MethodName], command: str) -> str:
     """What to tell a user whose `all` leaves out the methods that train for long."""
     skipped = [name for name in LONG_TRAINING if name not in names]
     if "all" not in names or not skipped:
@@ -102,7 +112,13 @@ def left_out_of_all(names: Sequence[str], command: str) -> str:
     return f"Skipped, as they train for hours without a GPU: {', '.join(skipped)}. Use `{command}`."
 
 
-def find_method(name: str) -> type[Method]:
+def find_method(name: MethodName) -> type[Method]:
+    if callable(name):
+        return function_as_method(name)
+    if ":" in str(name):
+        return load_plugin(name)
+    if str(name).endswith(".py"):
+        raise BenchmarkError(f"Name the function too: --method {name}:FUNCTION.")
     require_known("method", name, METHODS)
     return METHODS[name]
 
@@ -120,7 +136,8 @@ def share_of(
     """What is given for a method as `NAME` or `METHOD.NAME`; the second kind wins."""
     share = {}
     for key in sorted(given, key=lambda key: "." in key):
-        owner, _, name = key.rpartition(".")
+        spec, _, name = key.rpartition(".")
+        owner = plugin_name(spec)
         if owner:
             require_known("method of this run", owner, [one.name for one in selected or [method]])
         if owner in ("", method.name):

@@ -35,13 +35,19 @@ def open_databases(names: Sequence[str], options: Options) -> list[Database]:
     return list(databases.values())
 
 
+def open_one_database(name: str, options: Options) -> Database:
+    if name == "all":
+        raise BenchmarkError("This takes one database, not all.")
+    return open_databases([name], options)[0]
+
+
 def open_source(options: Options, scored: Sequence[Database]) -> Database | None:
     """The database that --train-db names, under its standard split."""
     if options.train_db is None:
         return None
-    source, *more = open_databases([options.train_db], replace(options, split=None))
-    if more or any((one.name, one.location) == (source.name, source.location) for one in scored):
-        raise BenchmarkError("--train-db names one database, other than those that --db scores.")
+    source = open_one_database(options.train_db, replace(options, split=None))
+    if any((one.name, one.location) == (source.name, source.location) for one in scored):
+        raise BenchmarkError("--train-db must be another database than those that --db scores.")
     return source
 
 

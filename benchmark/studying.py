@@ -12,24 +12,25 @@ from benchmark.context import Context, open_context
 from benchmark.errors import BenchmarkError
 from benchmark.files import folder_name, json_bytes, reading, write_file
 from benchmark.options import OBJECTIVES, Options, expand
-from benchmark.planning import Plan, make_plan, require_training_images
+from benchmark.planning import Plan, make_plan, refuse_duplicates, require_training_images
 from benchmark.prediction.models import FEWEST_DATABASES
 from benchmark.prediction.observations import stored_observations
 from benchmark.records import Record, read_records, write_record
 from benchmark.reporting.prediction import studied_models
 from benchmark.reporting.views import STUDY_FILES, render_view
+from benchmark.scoring.ranking import thinned
 from benchmark.search.evaluation import Evaluator
 from benchmark.search.outcome import Outcome, stored_outcomes, write_outcomes
 from benchmark.search.searching import Search
 from benchmark.search.space import PREPROCESS, Request
 from benchmark.settings import choose_methods, left_out_of_all
 from benchmark.study_across import observe, study_across
-from benchmark.tuner import refuse_duplicates, tuned_plan
+from benchmark.tuner import tuned_plan
 from databases.catalog import BUILTIN, default_data_dir, is_present, open_database
 from databases.sample import Database
 from methods.contract import Method
 from methods.preprocessing import THESIS_PREPROCESSING
-from methods.registry import LONG_TRAINING
+from methods.registry import CLASSICAL, LONG_TRAINING, QUICK
 
 MAIN_OBJECTIVE = "acc"  # preprocessings are compared, and curves drawn, under this one
 LARGE_FOV = 2000  # px; wider databases are searched under these limits
@@ -40,7 +41,7 @@ def study(
     database_names: Sequence[str], method_names: Sequence[str], options: Options, out: Path
 ) -> None:
     """Work is kept in `options.results`; `out` gets records, summaries, tables and plots."""
-    methods = list(choose_methods(method_names, {}))
+    methods = list(choose_methods(method_names, {}, QUICK))
     if networks := [one.name for one in methods if one.name in LONG_TRAINING]:
         raise BenchmarkError(f"{networks[0]} belongs to `benchmark study --networks`.")
     databases, left_out = present_databases(
@@ -57,14 +58,14 @@ def study(
         context.say(left_out)
         for database in databases:
             started = time.monotonic()
-            refuse_duplicates(database, methods[0], context)
+            refuse_duplicates(database, methods[0].name, context)
             for number, method in enumerate(methods, 1):
                 context.say(f"{database.name}: {method.name}, method {number} of {len(methods)}.")
                 _study_method(method, database, context, out)
             observe(database, context, out)
             write_tables(out)
             context.say(f"Finished {database.name} in {time.monotonic() - started:.0f} s.")
-        study_across(databases, methods, context, out)
+        study_across(databases, [one for one in methods if one.name in CLASSICAL], context, out)
         write_tables(out)
         _write_plots(out)
         context.say(left_out)  # again, since the first has long scrolled away
@@ -104,15 +105,15 @@ def _study_method(method: type[Method], database: Database, context: Context, ou
     tuned = {name: tuned_plan(searches[name], outcomes[name], context) for name in OBJECTIVES}
     main = searches[MAIN_OBJECTIVE], outcomes[MAIN_OBJECTIVE], context
     drawn = [make_plan(method, database, {}, context), tuned.pop(MAIN_OBJECTIVE)]
-    others = [
-        *tuned.values(),
-        *(tuned_plan(*main, {PREPROCESS: one}) for one in THESIS_PREPROCESSING),
+    searched = [
+        one for one in THESIS_PREPROCESSING if main[1].folds[0].best_under({PREPROCESS: one})
     ]
+    others = [*tuned.values(), *(tuned_plan(*main, {PREPROCESS: one}) for one in searched)]
     for position, record in enumerate(runner.score(database, [*drawn, *others], context)):
-        # Curves are most of a record's size, so they stay only where plots need them.
-        curves = record.curves if position < len(drawn) else ()
+        # Curves are most of a record's size, so they stay only where plots need them, and thinned.
+        curves = tuple(map(thinned, record.curves)) if position < len(drawn) else ()
         write_record(replace(record, curves=curves), out / "records")
-    folder = out / "searches" / folder_name(database.name) / method.name
+    folder = out / "searches" / folder_name(database.name) / folder_name(method.name)
     write_outcomes(folder / "search.json", list(outcomes.values()))
     if method.cleaned_roc:
         points = _cleaned_roc(drawn[1], *method.cleaned_roc, database, context)
@@ -139,7 +140,7 @@ def _cleaned_roc(
 def write_tables(out: Path) -> None:
     _drop_superseded(read_records(out / "records"), out / "records")
     for name, (view, form) in STUDY_FILES.items():
-        if text := render_view(view, out, form):
+        if text := render_view(view, [out], form):
             write_file(out / name, text.encode())
 
 
@@ -152,7 +153,7 @@ def _write_plots(out: Path) -> None:
     write_figure(plots.roc_plot(records, _cleaned_curves(outcomes, out)), out / "roc.png")
     for method in sorted({one.method for one in outcomes}):
         own = [one for one in outcomes if one.method == method]
-        write_figure(plots.sensitivity_plot(own), out / f"sensitivity-{method}.png")
+        write_figure(plots.sensitivity_plot(own), out / f"sensitivity-{folder_name(method)}.png")
     observations = stored_observations(out)
     widths = {one.database: one.widths for one in observations}
     write_figure(prediction_plots.width_histograms(widths), out / "widths.png")
@@ -173,7 +174,13 @@ def _cleaned_curves(
 ) -> dict[tuple[str, str], Mapping[str, list[float]]]:
     curves = {}
     for one in outcomes:
-        path = out / "searches" / folder_name(one.database) / one.method / "cleaned-roc.json"
+        path = (
+            out
+            / "searches"
+            / folder_name(one.database)
+            / folder_name(one.method)
+            / "cleaned-roc.json"
+        )
         if path.exists():
             with reading(path, "curve", "Delete it and repeat the study."):
                 curves[one.database, one.method] = json.loads(path.read_bytes())

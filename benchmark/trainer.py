@@ -12,7 +12,7 @@ from benchmark.planning import make_plan, refuse_overlap, trainings
 from benchmark.settings import choose_methods, left_out_of_all
 from benchmark.sources import open_databases
 from benchmark.training import Training
-from methods.registry import METHODS, QUICK
+from methods.registry import CLASSICAL, METHODS
 from methods.supervised import Supervised
 
 
@@ -26,7 +26,7 @@ def train(
 ) -> list[Path]:
     """The models' files: one per database, method and fold, or per database and method."""
     learners = [name for name, method in METHODS.items() if issubclass(method, Supervised)]
-    methods = choose_methods(method_names, given, [name for name in QUICK if name in learners])
+    methods = choose_methods(method_names, given, [name for name in CLASSICAL if name in learners])
     for method in methods:
         if method.name not in learners:
             raise BenchmarkError(

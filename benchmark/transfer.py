@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from benchmark.search.outcome import Outcome
-from benchmark.settings import Chosen, Setting, nearest_width
+from benchmark.settings import Chosen, Setting, nearest_width, usual_growth
 from databases.catalog import BUILTIN
 from databases.sample import Database
 from methods.contract import GROWTH, Method
@@ -40,13 +40,12 @@ def _with_usual_growth(setting: Setting) -> Setting:
     """Sizes grow more slowly than the FOV does, so they follow the published settings' growth."""
     ((width, best),) = setting.anchors
     widths = [BUILTIN[name].fov_width for name in GROWTH]
-    nearest, remaining = nearest_width(widths, width)
-    ratios = [factor / (list(GROWTH.values())[nearest] * remaining) for factor in GROWTH.values()]
+    ratios = [factor / usual_growth(width) for factor in GROWTH.values()]
     anchors = [
         (other, best if ratio == 1 else best.scaled(ratio))
         for other, ratio in zip(widths, ratios, strict=True)
     ]
-    anchors[nearest] = width, best
+    anchors[nearest_width(widths, width)[0]] = width, best
     origin = f"{setting.origin}, and grown as the published settings grow"
     return Setting(
         setting.method, origin, tuple(anchors), setting.changes, training=setting.training

@@ -7,12 +7,18 @@ from benchmark import runner
 from benchmark.context import Context, open_context
 from benchmark.errors import BenchmarkError
 from benchmark.options import Options
-from benchmark.planning import Plan, make_plan, refuse_overlap, refuse_seen, require_training_images
+from benchmark.planning import (
+    Plan,
+    make_plan,
+    refuse_duplicates,
+    refuse_overlap,
+    require_training_images,
+)
 from benchmark.records import Record
 from benchmark.search.outcome import Outcome
 from benchmark.search.searching import Search, search_folder
 from benchmark.search.space import Request, parse_range
-from benchmark.settings import choose_methods, share_of
+from benchmark.settings import MethodName, choose_methods, share_of
 from benchmark.sources import open_databases, open_source
 from benchmark.transfer import transferred
 from databases.sample import Database
@@ -23,7 +29,7 @@ _ANY_WIDTH = 600  # for trying out a request before the images are read
 
 def tune(
     database_names: Sequence[str],
-    method_names: Sequence[str],
+    method_names: Sequence[MethodName],
     given: Mapping[str, object],
     options: Options,
     request: Request,
@@ -58,7 +64,7 @@ def tune(
     outcomes, records = [], []
     with open_context(options) as context:
         for searches in work:
-            refuse_duplicates(searches[0].database, searches[0].method, context)
+            refuse_duplicates(searches[0].database, searches[0].method.name, context)
         for searches in work:
             found = [search.run(context) for search in searches]
             for database in databases if source else [searches[0].database]:
@@ -87,12 +93,6 @@ def tuned_plan(
         return make_plan(method, searched, changes, context, chosen)
     chosen = transferred(method, outcome, scored, changes)
     return make_plan(method, scored, changes, context, chosen, searched)
-
-
-def refuse_duplicates(database: Database, method: type[Method], context: Context) -> None:
-    for fold in database.folds:
-        seen = {one.pixels for one in context.fingerprints(fold.train)}
-        refuse_seen(seen, fold.test, method.name, database, context)
 
 
 def _own_ranges(

@@ -77,6 +77,9 @@ class FileEntry:
     label2: Path | None = None
     fov: Path | None = None
 
+    def size(self) -> tuple[int, int]:
+        return read_size(self.image)
+
     def load(self) -> Sample:
         image = read_image(self.image)
         reference = read_label(self.label)

@@ -67,6 +67,42 @@ def read_size(path: File) -> tuple[int, int]:
     return (height, width) if turned else (width, height)
 
 
+def read_prediction(path: Path) -> Pixels:
+    """A mask or a score map, from a picture or an .npy file: H x W, in the file's own type."""
+    if path.suffix.lower() == ".npy":
+        stored = _opened_array(path)
+        return np.array(stored, stored.dtype.newbyteorder("="), order="C")
+    pixels = _decode(path)
+    level = _brightness(pixels)
+    coloured = pixels.ndim == 3 and (pixels[..., :3] != pixels[..., :1]).any()
+    if coloured and not ((level == 0) | (level == level.max())).all():
+        raise DataError(f"{path} is in colour, so its scores are lost. Save it as a grey picture.")
+    return level
+
+
+def read_prediction_size(path: Path) -> tuple[int, int]:
+    if path.suffix.lower() != ".npy":
+        return read_size(path)
+    height, width = _opened_array(path).shape
+    return width, height
+
+
+def _opened_array(path: Path) -> Pixels:
+    """Mapped, not read; without the axes of length 1 that networks add."""
+    try:
+        stored: Pixels = np.lib.format.open_memmap(path, "r").squeeze()
+    except (OSError, ValueError) as error:
+        raise DataError(f"{path} is damaged or no array of numbers ({error}).") from error
+    if stored.ndim != 2 or stored.dtype.kind not in "biuf":
+        raise DataError(
+            f"{path} holds {stored.dtype} of shape {stored.shape}: save H x W numbers, "
+            "those of the vessel class alone."
+        )
+    if stored.size > MAX_MEGAPIXELS * 1e6:
+        raise DataError(f"{path} has over {MAX_MEGAPIXELS} megapixels. Scale it down.")
+    return stored
+
+
 def as_image(array: object) -> Image:
     """A caller's H x W or H x W x 3 array of uint8, uint16 or floats in [0, 1], as an image."""
     return _to_image(_as_array(array, "image"), "image")

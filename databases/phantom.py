@@ -54,6 +54,9 @@ class PhantomEntry:
     def subject(self) -> str:
         return self.id
 
+    def size(self) -> tuple[int, int]:
+        return Frame(DRIVE_FOV_WIDTH / 2).shape[::-1]
+
     def load(self) -> Sample:
         phantom = draw_phantom(self.seed)
         return Sample(self.id, phantom.image, phantom.fov, phantom.reference, phantom.second)

@@ -32,6 +32,9 @@ class Entry(Protocol):
     def subject(self) -> str:
         """Entries of one subject never lie on both sides of a split. By default the id."""
 
+    def size(self) -> tuple[int, int]:
+        """Width and height, without decoding."""
+
     def load(self) -> Sample: ...
 
 

@@ -19,6 +19,21 @@ Score = Floats  # H x W, higher is more vessel
 Arguments = TypeVarTuple("Arguments")
 
 
+def as_fractions(values: NDArray[Any]) -> NDArray[np.floating[Any]]:
+    """Somebody's scores as floats: uint8 and uint16 count as fractions of their range."""
+    if values.dtype in (np.uint8, np.uint16):
+        top = 1 if values.max() <= 1 else np.iinfo(values.dtype).max  # 0 and 1 are a mask
+        return np.asarray(values / np.float32(top))
+    return values.astype(np.result_type(values.dtype, np.float32), copy=False)
+
+
+def is_binary(values: NDArray[Any]) -> bool:
+    """Whether they are a mask: 0 and one other value, which among floats is 1 or 255."""
+    top = values.max()
+    plausible = values.dtype.kind != "f" or top in (0, 1, 255)
+    return bool(plausible and ((values == 0) | (values == top)).all())
+
+
 @dataclass
 class Plane:
     """A preprocessed picture, and what has been computed from it so far."""

@@ -48,7 +48,7 @@ class Method(ABC):
     """A setting of a method. Each field is annotated with its `Parameter`."""
 
     name: ClassVar[str]
-    version: ClassVar[int]  # raise it when results change, so that stored ones are recomputed
+    version: ClassVar[int | str]  # raise it when results change, so that stored ones go
     summary: ClassVar[str]
     citation: ClassVar[str]
     caveat: ClassVar[str] = ""  # what every table has to say about the method

@@ -1,9 +1,10 @@
 """How a method declares a parameter: its valid values, its step and its growth with resolution."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum, IntEnum
+from numbers import Integral
 from typing import Any, Protocol
 
 
@@ -147,6 +148,40 @@ class OrNone:
 
     def __str__(self) -> str:
         return f"{self.number}, or {self.word}"
+
+
+@dataclass(frozen=True)
+class Like:
+    """Values of the kind that some examples have: text, yes or no, a number, or numbers."""
+
+    examples: Sequence[Any]
+
+    def parse(self, given: Any) -> Any:
+        if isinstance(self.examples[0], str):
+            return given + ""
+        if isinstance(self.examples[0], bool):
+            return Switch().parse(given)
+        if isinstance(self.examples[0], tuple):
+            return tuple(map(self._element.parse, _items(given)))
+        number = Real(-1e300, 1e300).parse(given)
+        return int(number) if self._is_whole and number.is_integer() else number
+
+    def nearest(self, value: Any) -> Any:
+        if isinstance(value, tuple):
+            return tuple(map(self._element.nearest, value))
+        return max(round(value), 1) if self._is_whole else round(value, 2)
+
+    @property
+    def _element(self) -> "Like":
+        return Like(self.examples[0])
+
+    @property
+    def _is_whole(self) -> bool:
+        return all(isinstance(one, Integral) for one in self.examples)
+
+    def __str__(self) -> str:
+        kinds: dict[type, str] = {str: "text", bool: "yes or no", tuple: "numbers"}
+        return kinds.get(type(self.examples[0]), "a number")
 
 
 class Step(IntEnum):

@@ -29,6 +29,9 @@ class InMemory:
     id: str = ""
     subject: str = ""
 
+    def size(self) -> tuple[int, int]:
+        return self.sample.fov.shape[1], self.sample.fov.shape[0]
+
     def load(self) -> Sample:
         return self.sample
 

@@ -10,15 +10,30 @@ from typing import Annotated, NoReturn
 import typer
 
 import benchmark
-from benchmark.cli import audit, batch, data, methods, predict, run, study, table, train, tune
+from benchmark.cli import (
+    audit,
+    batch,
+    compare,
+    data,
+    methods,
+    predict,
+    run,
+    score,
+    study,
+    table,
+    train,
+    tune,
+)
 from benchmark.errors import BenchmarkError, OutOfTimeError
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(run.run)
 app.command()(tune.tune)
 app.command()(train.train)
+app.command()(score.score)
 app.command()(study.study)
 app.command()(table.table)
+app.command()(compare.compare)
 app.command()(audit.audit)
 app.command()(batch.segment)
 app.command()(predict.predict)
@@ -71,8 +86,9 @@ def main() -> NoReturn:
     except ValueError as error:
         from databases.errors import DataError
         from methods.parameters import ParameterError
+        from methods.plugin import PluginError
 
-        if not isinstance(error, BenchmarkError | DataError | ParameterError):
+        if not isinstance(error, BenchmarkError | DataError | ParameterError | PluginError):
             raise
         _fail(str(error))
 

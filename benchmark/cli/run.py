@@ -21,10 +21,9 @@ def run(
     ] = None,
     train_db: shared.TrainDb = None,
     split: shared.Split = None,
-    region: Annotated[str, Option(metavar="fov|frame", help="Which pixels count.")] = "fov",
-    average: Annotated[
-        str, Option(metavar="images|pooled", help="Mean over images, or all pixels together.")
-    ] = "images",
+    region: shared.Region = "fov",
+    average: shared.Average = "images",
+    extras: shared.Extras = False,
     save: Annotated[
         list[str] | None,
         Option(metavar="KIND", help="masks, scores, overlays (or all three), landmarks."),
@@ -60,6 +59,7 @@ def run(
         split=split,
         region=region,
         average=average,
+        extras=extras,
         seed=seed,
         jobs=jobs,
         data=data,

@@ -17,9 +17,16 @@ Databases = Annotated[
         help="stare, drive, chase, hrf, aria, phantom, a folder or a CSV manifest. Repeat, or all.",
     ),
 ]
+OneDatabase = Annotated[
+    str, Option("--db", metavar="DB", help="A built-in database, a folder or a CSV manifest.")
+]
 Methods = Annotated[
     list[str],
-    Option("--method", metavar="METHOD", help="See `benchmark methods`. Repeat, or all."),
+    Option(
+        "--method",
+        metavar="METHOD",
+        help="See `benchmark methods`, or FILE.py:FUNCTION. Repeat, or all.",
+    ),
 ]
 OnlyDatabases = Annotated[
     list[str] | None, Option("--db", metavar="DB", help="Only these databases.")
@@ -49,6 +56,13 @@ Split = Annotated[
     str | None,
     Option(metavar="NAME", help="standard (the default), landmark, first-n or two-fold."),
 ]
+Region = Annotated[str, Option(metavar="fov|frame", help="Which pixels count.")]
+Average = Annotated[
+    str, Option(metavar="images|pooled", help="Mean over images, or all pixels together.")
+]
+Extras = Annotated[
+    bool, Option("--extras", help="Add clDice, thin-vessel Sn, components, precision and AUPRC.")
+]
 Seed = Annotated[int, Option(help="Seeds training. It never changes a split.")]
 Jobs = Annotated[int | None, Option(help="Images at a time. By default one per core, up to 8.")]
 Data = Annotated[
@@ -58,6 +72,10 @@ Data = Annotated[
     ),
 ]
 Results = Annotated[Path, Option(metavar="DIR", help="Where records are kept.")]
+ManyResults = Annotated[
+    list[Path] | None,
+    Option(metavar="DIR", help="Where records are kept: by default results/runs. Repeat to join."),
+]
 Format = Annotated[
     str, Option("--format", metavar="FORMAT", help="text, markdown, latex, csv or json.")
 ]

@@ -53,4 +53,4 @@ def study(
             network_study.study_networks(*chosen, seeds, reduced)
         else:
             studying.study(*chosen)
-    print(render_view("networks" if networks else "summary", out, "text"), end="")
+    print(render_view("networks" if networks else "summary", [out], "text"), end="")

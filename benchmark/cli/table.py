@@ -16,12 +16,12 @@ def table(
         str,
         Option(
             metavar="TABLE",
-            help="scores, summary, published, parameters, preprocessing, transfer, prediction, "
-            "models, subsets or networks.",
+            help="scores, intervals, summary, published, parameters, preprocessing, transfer, "
+            "prediction, models, subsets or networks.",
         ),
     ] = "scores",
     form: shared.Format = "markdown",
-    results: shared.Results = DEFAULT_RESULTS,
+    results: shared.ManyResults = None,
 ) -> None:
     """Print the tables of the stored records, computing nothing.
 
@@ -31,7 +31,8 @@ def table(
     """
     from benchmark.reporting.views import render_view
 
-    text = render_view(show, results, form, databases or (), methods or ())
+    folders = results or [DEFAULT_RESULTS]
+    text = render_view(show, folders, form, databases or (), methods or ())
     if not text:
-        raise BenchmarkError(f"{results} holds nothing for the table of {show}.")
+        raise BenchmarkError(f"{folders[0]} holds nothing for the table of {show}.")
     print(text, end="")

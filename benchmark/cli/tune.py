@@ -31,6 +31,7 @@ def tune(
     random_start: Annotated[
         bool, Option("--random-start", help="Start an axis-wise search at a point drawn by --seed.")
     ] = False,
+    extras: shared.Extras = False,
     form: shared.Format = "text",
     seed: shared.Seed = 0,
     jobs: shared.Jobs = None,
@@ -55,6 +56,7 @@ def tune(
         objective=objective,
         train_db=train_db,
         split=split,
+        extras=extras,
         seed=seed,
         jobs=jobs,
         scheduler=scheduler,

@@ -24,12 +24,12 @@ from benchmark.prediction.settings import shipped_models
 from benchmark.saved_settings import setting_file
 from benchmark.search.space import PREPROCESS
 from benchmark.settings import changes_for, find_method
-from benchmark.sources import open_databases
+from benchmark.sources import open_one_database
 from databases.catalog import builtin_name
 from databases.errors import DataError
 from databases.fov import estimate_fov
 from databases.images import read_image
-from databases.sample import Database, Entry
+from databases.sample import Entry
 from methods.arrays import Doubles
 
 MOST_PICTURES = 30
@@ -84,7 +84,7 @@ def predict(
     pictures: Sequence[Entry | str]
     angle = known.angle
     if use_labels or builtin_name(source) or source.lower().endswith(".csv"):
-        database = _one_database(source, options)
+        database = open_one_database(source, options)
         models, angle = models.without(database), angle or camera_angle(database)
         pictures = database.folds[0].train or database.folds[0].test
     else:
@@ -107,13 +107,6 @@ def predict(
         pooled_widths(facts),
         [*models.training, *(digests if use_labels else ())],
     )
-
-
-def _one_database(source: str, options: Options) -> Database:
-    database, *more = open_databases([source], options)
-    if more:
-        raise BenchmarkError("A setting is predicted for one camera: give one --db.")
-    return database
 
 
 def _measure_some(

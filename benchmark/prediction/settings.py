@@ -15,7 +15,7 @@ from benchmark.scoring.counts import SCORE_TITLES
 from benchmark.search.outcome import SHIPPED_SEARCHES, read_outcomes
 from benchmark.settings import Setting, fixed
 from methods.contract import Method
-from methods.registry import METHODS
+from methods.registry import CLASSICAL, METHODS
 
 STUDIED_OBJECTIVE = "acc"
 YARDSTICK = "drive"  # whose setting the study carries to the other databases without a model
@@ -38,7 +38,7 @@ RIVALS = Rivals()
 
 
 def predictable() -> list[str]:
-    return [name for name, method in METHODS.items() if groups(method)]
+    return [name for name in CLASSICAL if groups(METHODS[name])]
 
 
 @cache
@@ -47,7 +47,7 @@ def shipped_models(method: type[Method], objective: str, preprocess: str | None)
     require_known("kind of objective", objective, OBJECTIVES)
     searches = read_outcomes(SHIPPED_SEARCHES)
     points = points_for(method, objective, stored_observations(SHIPPED), searches)
-    if not groups(method) or len(points) <= FEWEST_DATABASES:
+    if method.name not in predictable() or len(points) <= FEWEST_DATABASES:
         raise BenchmarkError(
             f"There are no models that predict the parameters of {method.name}; its published "
             f"setting follows the FOV width. These have models: {', '.join(predictable())}."

@@ -4,8 +4,20 @@ import re
 import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Self
 
 from rich.cells import cell_len
+
+
+class Marked(str):
+    """A score that leads its column (`best`), or is `level` with the one that does."""
+
+    standing: str
+
+    def __new__(cls, text: str, standing: str) -> Self:
+        cell = super().__new__(cls, text)
+        cell.standing = standing
+        return cell
 
 
 @dataclass(frozen=True)
@@ -18,7 +30,7 @@ class Table:
 
 
 def as_text(table: Table) -> str:
-    header, *rows = _aligned(table, _one_line)
+    header, *rows = _aligned(table, _one_line, {"best": "{}*", "level": "{}†", "": "{} "})
     rule = ["-" * cell_len(cell) for cell in header]
     lines = ["  ".join(cells).rstrip() for cells in (header, rule, *rows)]
     notes = ["", *map(_one_line, table.notes)] if table.notes else []
@@ -26,7 +38,7 @@ def as_text(table: Table) -> str:
 
 
 def as_markdown(table: Table) -> str:
-    header, *rows = _aligned(table, _markdown_text)
+    header, *rows = _aligned(table, _markdown_text, {"best": "**{}**", "level": "{}†"})
     rule = [
         "-" * (cell_len(cell) - 1) + ("-" if column < table.text_columns else ":")
         for column, cell in enumerate(header)
@@ -38,7 +50,8 @@ def as_markdown(table: Table) -> str:
 
 def as_latex(table: Table) -> str:
     """A float that needs no package."""
-    header, *rows = (" & ".join(cells) + r" \\" for cells in _aligned(table, _latex_text))
+    marks = {"best": r"\textbf{{{}}}", "level": r"{}\rlap{{\dag}}"}
+    header, *rows = (" & ".join(cells) + r" \\" for cells in _aligned(table, _latex_text, marks))
     columns = "l" * table.text_columns + "r" * (len(table.header) - table.text_columns)
     notes = " ".join(map(_latex_text, table.notes))
     lines = [
@@ -61,9 +74,15 @@ RENDERERS: Mapping[str, Callable[[Table], str]] = {
 }
 
 
-def _aligned(table: Table, escape: Callable[[str], str]) -> list[list[str]]:
+def _aligned(
+    table: Table, escape: Callable[[str], str], marks: Mapping[str, str]
+) -> list[list[str]]:
+    """`marks` has a pattern for each standing. The one for none keeps digits in line."""
     lines = [[escape(cell) for cell in cells] for cells in (table.header, *table.rows)]
     for column in range(len(table.header)):
+        standings = ["", *(getattr(cells[column], "standing", "") for cells in table.rows)]
+        for cells, standing in zip(lines, standings, strict=True) if any(standings) else ():
+            cells[column] = marks.get(standing, "{}").format(cells[column])
         width = max(2, *(cell_len(cells[column]) for cells in lines))
         for cells in lines:
             cell = cells[column]
@@ -92,6 +111,9 @@ _LATEX = {character: "\\" + character for character in "#$%&_{}"} | {
     "[": "{[}",
     "*": "{*}",
     "`": "{`}",
+    "†": r"\dag{}",
+    "±": r"$\pm$",
+    "√": r"$\surd$",
 }
 _LATEX_LETTERS = "ÀÁÂÃÄÅÆÇÈÉÊËÌÍÎÏÑÒÓÔÕÖØÙÚÛÜÝßàáâãäåæçèéêëìíîïñòóôõöøùúûüýÿČčĚěŁłŘřŠšŽž°²×"
 
@@ -100,6 +122,6 @@ def _latex_text(text: str) -> str:
     """pdfLaTeX stops at a letter that its fonts lack, so those are written as code points."""
     characters = unicodedata.normalize("NFC", _one_line(text))
     return "".join(
-        _LATEX.get(one, one) if one.isascii() or one in _LATEX_LETTERS else f"(U+{ord(one):04X})"
+        _LATEX.get(one, one if one.isascii() or one in _LATEX_LETTERS else f"(U+{ord(one):04X})")
         for one in characters
     ).replace("--", "-{}-{}")

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from statistics import fmean, stdev
 
-from benchmark.records import Contender, Protocol, Record
+from benchmark.records import Contender, Record
 from benchmark.reporting.markup import Table
 from benchmark.reporting.rows import setting_label, summary
-from benchmark.reporting.tables import database_title, percent, protocol_sentence
+from benchmark.reporting.tables import by_protocol, database_title, percent, protocol_sentence
 from benchmark.scoring.counts import SCORE_TITLES
 from benchmark.settings import changes_for
 from methods.registry import LONG_TRAINING
@@ -14,11 +14,10 @@ from methods.registry import LONG_TRAINING
 
 def network_tables(records: Sequence[Record]) -> list[Table]:
     """Every setting of the study has a row, which stays empty until it has been measured."""
-    groups: dict[Protocol, list[Record]] = {}
-    for record in records:
-        if record.contender.method in LONG_TRAINING:
-            groups.setdefault(record.protocol, []).append(record)
-    return [_table(group) for group in groups.values()]
+    own = [
+        one for one in records if one.contender.method in LONG_TRAINING and one.contender.version
+    ]
+    return list(map(_table, by_protocol(own)))
 
 
 def _table(records: Sequence[Record]) -> Table:

@@ -10,6 +10,7 @@ from benchmark.prediction.observations import Observation
 from benchmark.prediction.predicting import Predicted
 from benchmark.prediction.predictors import MEANINGS, NOT_FROM_PICTURES
 from benchmark.prediction.responses import groups
+from benchmark.prediction.settings import predictable
 from benchmark.reporting.markup import Table
 from benchmark.reporting.rows import typed
 from benchmark.reporting.tables import render_tables
@@ -53,7 +54,7 @@ def studied_models(
     observations: Sequence[Observation], searches: Sequence[Outcome]
 ) -> Iterator[tuple[str, Models]]:
     """Each with its objective."""
-    for method in filter(groups, METHODS.values()):
+    for method in (METHODS[name] for name in predictable()):
         for objective in _OBJECTIVES:
             points = points_for(method, objective, observations, searches)
             if len(points) >= FEWEST_DATABASES:

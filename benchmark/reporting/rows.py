@@ -1,11 +1,10 @@
 """A record as one row of a table."""
 
-from dataclasses import asdict
 from statistics import fmean
 from typing import Any
 
 from benchmark.records import Contender, Record
-from benchmark.scoring.counts import Counts, Scores, mean_scores, scores
+from benchmark.scoring.counts import Counts, Scores, mean_of_known, mean_scores, scores
 from benchmark.scoring.ranking import curve_auc, pooled_curve
 
 
@@ -17,7 +16,7 @@ def row(record: Record) -> dict[str, Any]:
         "database": protocol.database,
         "method": contender.method,
         "images": len(record.images),
-        **asdict(summary(record)),
+        **figures(record),
         "params": setting_label(contender),
         "seed": contender.seed,
         "split": protocol.split,
@@ -30,6 +29,15 @@ def row(record: Record) -> dict[str, Any]:
         "seconds": round(fmean(times), 5) if times else None,
         "note": "; ".join(filter(None, [contender.note, protocol.note])),
     }
+
+
+def figures(record: Record) -> dict[str, float | None]:
+    """Its scores by name, and then any extra ones, which are always means over images."""
+    extras = {
+        name: mean_of_known(image.extras[name] for image in record.images)
+        for name in record.images[0].extras
+    }
+    return vars(summary(record)) | extras
 
 
 def summary(record: Record) -> Scores:

@@ -1,39 +1,52 @@
 """Records as tables of scores: one table per protocol, so that all rows of a table compare."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
+from benchmark.comparing import shown_scores, standings
 from benchmark.errors import require_known
 from benchmark.records import SECOND_OBSERVER, Contender, Protocol, Record
-from benchmark.reporting.markup import RENDERERS, Table
-from benchmark.reporting.rows import row, setting_label, summary
-from benchmark.scoring.counts import SCORE_TITLES
+from benchmark.reporting.markup import RENDERERS, Marked, Table
+from benchmark.reporting.rows import figures, row, setting_label
 from benchmark.spreadsheet import csv_text
 
 FORMATS = (*RENDERERS, "csv", "json")
+MARKS_NOTE = (
+    "Bold or *: the best method. †: not distinguishable from it (Wilcoxon, Holm's correction, 5 %)."
+)
 
 
 def render(records: Sequence[Record], form: str) -> str:
     """Records keep their order, apart from being grouped by protocol."""
+    groups = by_protocol(records)
+    if form in RENDERERS:
+        return render_tables(list(map(score_table, groups)), form)
+    rows = [row(record) for group in groups for record in group]
+    return _one_sheet(rows) if form == "csv" else json.dumps(rows, indent=1) + "\n"
+
+
+def by_protocol(records: Sequence[Record]) -> list[list[Record]]:
     groups: dict[Protocol, list[Record]] = {}
     for record in records:
         groups.setdefault(record.protocol, []).append(record)
-    if form in RENDERERS:
-        return render_tables([score_table(group) for group in groups.values()], form)
-    rows = [row(record) for group in groups.values() for record in group]
-    return csv_text(rows) if form == "csv" else json.dumps(rows, indent=1) + "\n"
+    return list(groups.values())
+
+
+def _one_sheet(rows: Sequence[Mapping[str, object]]) -> str:
+    """With the columns of all rows."""
+    empty: dict[str, object] = {name: "" for cells in rows for name in cells}
+    return csv_text(empty | dict(cells) for cells in rows)
 
 
 def render_tables(tables: Sequence[Table], form: str) -> str:
     require_known("format of these tables", form, [*RENDERERS, "csv"])
-    if form == "csv":  # one sheet, with the columns of all tables
+    if form == "csv":
         rows = [
             {"Table": one.title, **dict(zip(one.header, cells, strict=True))}
             for one in tables
             for cells in one.rows
         ]
-        empty = {name: "" for cells in rows for name in cells}
-        return csv_text([empty | cells for cells in rows]) if rows else ""
+        return _one_sheet(rows)
     return "\n".join(map(RENDERERS[form], tables))
 
 
@@ -56,18 +69,20 @@ def percent(value: float | None) -> str:
 
 
 def score_table(records: Sequence[Record]) -> Table:
-    protocol = records[0].protocol
-    rows = []
-    for record in records:
-        scores = summary(record)
-        cells = (percent(getattr(scores, name)) for name in SCORE_TITLES)
-        rows.append([record.contender.method, full_label(record.contender), *cells])
+    protocol, titles = records[0].protocol, shown_scores(records)
+    marks = {score: standings(records, score) for score in titles}
+    rows = [
+        [record.contender.method, full_label(record.contender)]
+        + [Marked(percent(values.get(score)), marks[score][position]) for score in titles]
+        for position, (record, values) in enumerate((one, figures(one)) for one in records)
+    ]
+    notes = [protocol_sentence(protocol), MARKS_NOTE * any(map(any, marks.values())), protocol.note]
     return Table(
         title=database_title(records[0]),
-        header=["Method", "Setting", *SCORE_TITLES.values()],
+        header=["Method", "Setting", *titles.values()],
         rows=rows,
         text_columns=2,
-        notes=[protocol_sentence(protocol), *filter(None, [protocol.note]), *_row_notes(records)],
+        notes=[*filter(None, notes), *row_notes(records)],
     )
 
 
@@ -75,7 +90,7 @@ def full_label(contender: Contender) -> str:
     return setting_label(contender) + (f" (seed {contender.seed})" if contender.seed else "")
 
 
-def _row_notes(records: Sequence[Record]) -> list[str]:
+def row_notes(records: Sequence[Record]) -> list[str]:
     """A note names its settings only where it does not hold for all rows of the method."""
     notes: dict[str, dict[str, list[str]]] = {}
     for one in (record.contender for record in records):

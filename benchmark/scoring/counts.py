@@ -8,9 +8,17 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from methods.arrays import Mask
+from methods.arrays import Doubles, Mask
 
 SCORE_TITLES = {"mcc": "MCC", "acc": "Acc", "sn": "Sn", "sp": "Sp", "auc": "AUC", "f1": "F1"}
+COUNTED = ("mcc", "acc", "sn", "sp", "f1")  # those that follow from the counts
+EXTRA_TITLES = {
+    "cldice": "clDice",
+    "thin_sn": "Thin Sn",
+    "components": "Excess parts",
+    "precision": "Precision",
+    "auprc": "AUPRC",
+}
 
 
 class Counts(NamedTuple):
@@ -45,14 +53,22 @@ def scores(counts: Counts, auc: float | None) -> Scores:
     return mean_scores([[counts]], [auc])[0]
 
 
-def mean_scores(counts: ArrayLike, aucs: Iterable[float | None]) -> list[Scores]:
-    """Means over images, from counts as decisions x images x 4 and each image's AUC, if any."""
+def counted_scores(counts: ArrayLike) -> Doubles:
+    """The scores of COUNTED along a new first axis, from counts along the last."""
     # Doubles hold any count exactly, while MCC's denominator overflows int64 on a single image.
     tp, fp, fn, tn = np.moveaxis(np.asarray(counts, np.float64), -1, 0)
     spread = np.sqrt((tp + fp) * (tp + fn) * (tn + fp) * (tn + fn))
     parts = np.array([tp * tn - fp * fn, tp + tn, tp, tn, 2 * tp])
     wholes = np.array([spread, tp + fp + fn + tn, tp + fn, tn + fp, 2 * tp + fp + fn])
-    means = (100 * parts / np.maximum(wholes, 1)).mean(axis=-1).T.tolist()
-    known = [one for one in aucs if one is not None]
-    auc = fmean(known) if known else None
+    return np.asarray(100 * parts / np.maximum(wholes, 1), np.float64)
+
+
+def mean_scores(counts: ArrayLike, aucs: Iterable[float | None]) -> list[Scores]:
+    """Means over images, from counts as decisions x images x 4 and each image's AUC, if any."""
+    means, auc = counted_scores(counts).mean(axis=-1).T.tolist(), mean_of_known(aucs)
     return [Scores(mcc, acc, sn, sp, auc, f1) for mcc, acc, sn, sp, f1 in means]
+
+
+def mean_of_known(values: Iterable[float | None]) -> float | None:
+    known = [one for one in values if one is not None]
+    return fmean(known) if known else None

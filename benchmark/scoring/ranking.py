@@ -34,6 +34,20 @@ class Ranking:
         )
         return 100 * beaten / (2 * pairs)
 
+    def average_precision(self) -> float | None:
+        """The area under the precision-recall curve in percent, as steps. None without vessels."""
+        if not len(self.vessel):
+            return None
+        tp, fp = (
+            len(one) - one.searchsorted(self.vessel) for one in (self.vessel, self.background)
+        )
+        return float(100 * np.mean(tp / (tp + fp)))
+
+    def is_binary(self) -> bool:
+        classes = [one for one in (self.vessel, self.background) if len(one)]
+        low, high = min(one[0] for one in classes), max(one[-1] for one in classes)
+        return all(one.searchsorted(high) <= one.searchsorted(low, "right") for one in classes)
+
     def above(self, thresholds: ArrayLike) -> NDArray[np.int64]:
         """True and false positives of "score > threshold", one row per threshold."""
         cuts = np.asarray(thresholds, self.vessel.dtype)
@@ -52,6 +66,11 @@ class Ranking:
         repeats[0] += 1
         cuts = np.union1d(cuts, np.nextafter(cuts[repeats > 1], -np.inf))
         return np.column_stack([cuts, self.above(cuts)]).astype(np.float64)
+
+
+def thinned(curve: Curve) -> Curve:
+    """With both ends and every third row."""
+    return np.take(curve, np.unique([*range(0, len(curve), 3), len(curve) - 1]), axis=0)
 
 
 def pooled_curve(curves: Sequence[Curve]) -> Curve:

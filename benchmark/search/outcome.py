@@ -57,7 +57,7 @@ class Outcome:
     location: str
     split: str
     method: str
-    version: int
+    version: int | str
     objective: str
     request: Mapping[str, Any]  # the user's ranges, changes, limits and seed
     note: str

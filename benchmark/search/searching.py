@@ -138,7 +138,7 @@ class Search:
 def search_folder(outcome: Outcome, results: Path) -> Path:
     images = [fold.training for fold in outcome.folds]
     digest = value_digest(outcome.location, outcome.version, outcome.request, images)
-    name = f"{outcome.method}-{outcome.objective}-{digest[:8]}"
+    name = f"{folder_name(outcome.method)}-{outcome.objective}-{digest[:8]}"
     return results / "searches" / folder_name(outcome.database) / name
 
 

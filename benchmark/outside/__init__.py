@@ -1,0 +1,1 @@
+"""Predictions that were made elsewhere, scored under the same protocol."""

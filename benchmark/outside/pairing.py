@@ -1,0 +1,124 @@
+"""Which file is the prediction of which image, under the names that people give them."""
+
+import re
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from pathlib import Path
+
+from benchmark.batch.inputs import folded
+from benchmark.errors import BenchmarkError
+from databases.errors import DataError
+from databases.files import files_below, picture_stem
+from databases.images import read_prediction_size
+from databases.sample import Database, Entry
+from databases.survey import ambiguity, distinct
+
+Words = tuple[str, ...]
+_LISTED = 5  # problems in one message
+
+
+def _words(text: str) -> Words:
+    return tuple(re.findall(r"[^\W_]+", folded(text)))
+
+
+def _syllables(text: str) -> Words:
+    """Letters and digits apart, as in `pred01`."""
+    return tuple(re.findall(r"\d+|[^\W\d_]+", folded(text)))
+
+
+def _unpadded(text: str) -> Words:
+    return tuple(one.lstrip("0") or "0" if one.isdigit() else one for one in _syllables(text))
+
+
+class Ids:
+    """Finds ids in names: as whole words first, and more loosely only where that finds none."""
+
+    def __init__(self, ids: Collection[str]) -> None:
+        self._ids = set(ids)
+        self._nested = any("/" in one for one in ids)
+        # What all ids start with, such as `Image_`, is often left out.
+        starts = {re.split(r"\d", one)[0] for one in ids}
+        start = len(starts.pop()) if len(starts) == 1 else 0
+        rules = [(_words, 0), (_syllables, 0), (_syllables, start), (_unpadded, start)]
+        self._tiers: list[tuple[Callable[[str], Words], dict[Words, list[str]]]] = []
+        for split, skipped in rules:
+            index: dict[Words, list[str]] = {}
+            for one in sorted(ids):
+                index.setdefault(split(one[skipped:]), []).append(one)
+            self._tiers.append((split, index))
+
+    def in_name(self, name: str) -> list[str]:
+        """`name` is a file's place in the folder, without its suffix."""
+        for text in [name] if self._nested else [name.rpartition("/")[2], name]:
+            if text in self._ids:
+                return [text]
+            for split, index in self._tiers:
+                if found := _longest_runs(split(text), index):
+                    return found
+        return []
+
+
+def _longest_runs(words: Words, index: Mapping[Words, list[str]]) -> list[str]:
+    """The ids among `words`, but for those that are only a part of another there."""
+    ends = range(len(words) + 1)
+    spans = [(a, b) for a in ends for b in ends if a < b and words[a:b] in index]
+    outer = (s for s in spans if not any(t != s and t[0] <= s[0] and s[1] <= t[1] for t in spans))
+    return list(dict.fromkeys(one for a, b in outer for one in index[words[a:b]]))
+
+
+def pair(
+    folder: Path, database: Database, wanted: Sequence[Entry], any_size: bool
+) -> dict[str, Path]:
+    """The file of each wanted image. Whatever is missing, doubled or of another size is raised."""
+    ids = Ids({one.id for fold in database.folds for one in (*fold.train, *fold.test)})
+    owners = {path: ids.in_name(name) for path, name in _predictions(folder)}
+    if not owners:
+        raise BenchmarkError(
+            f"{folder} holds no predictions. Give a folder of pictures or .npy files, named as the "
+            f"images are: {wanted[0].id}.png, for example."
+        )
+    # A number in every name, as in `01_epoch_10`, is no id where the name has another.
+    everywhere = _in_all(owners.values())
+    files: dict[str, list[Path]] = {}
+    problems = []
+    for path, found in owners.items():
+        found = [one for one in found if one not in everywhere] or found
+        if len(found) > 1:
+            problems.append(f"{path} may belong to {found[0]} or {found[1]}. Rename it.")
+        elif found:
+            files.setdefault(found[0], []).append(path)
+    paired = {one.id: distinct(files.get(one.id, [])) for one in wanted}
+    if missing := [name for name, paths in paired.items() if not paths]:
+        more = f" and {len(missing) - 10} more" if len(missing) > 10 else ""
+        problems.append(f"{folder} has no prediction for {', '.join(missing[:10])}{more}.")
+    for entry in wanted:
+        paths = paired[entry.id]
+        problems += [ambiguity(entry.id, paths)] if len(paths) > 1 else []
+        problems += _misfit(paths[0], entry, any_size) if len(paths) == 1 else []
+    if problems:
+        rest = [f"And {len(problems) - _LISTED} more."] if len(problems) > _LISTED else []
+        raise BenchmarkError(" ".join([*problems[:_LISTED], *rest, "Nothing was scored."]))
+    return {name: paths[0] for name, paths in paired.items()}
+
+
+def _in_all(groups: Collection[list[str]]) -> set[str]:
+    named = [set(one) for one in groups if one]
+    return set.intersection(*named) if len(named) > 1 else set()
+
+
+def _predictions(folder: Path) -> Iterator[tuple[Path, str]]:
+    for path in files_below(folder):
+        if stem := path.stem if path.suffix.lower() == ".npy" else picture_stem(path):
+            yield path, (path.parent.relative_to(folder) / stem).as_posix()
+
+
+def _misfit(path: Path, entry: Entry, any_size: bool) -> list[str]:
+    try:
+        size, wanted = read_prediction_size(path), entry.size()
+    except DataError as error:
+        return [str(error)]
+    if any_size or size == wanted:
+        return []
+    return [
+        f"{path} is {size[0]} x {size[1]}, but image {entry.id} is {wanted[0]} x {wanted[1]}; "
+        "--resize would stretch it."
+    ]

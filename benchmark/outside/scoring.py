@@ -1,0 +1,69 @@
+"""`score`: a folder of masks or score maps becomes an ordinary record."""
+
+import math
+from pathlib import Path
+
+from benchmark import runner
+from benchmark.context import open_context
+from benchmark.errors import BenchmarkError
+from benchmark.options import Options
+from benchmark.outside.pairing import pair
+from benchmark.outside.threshold import best_threshold
+from benchmark.outside.trial import FileTrial
+from benchmark.planning import refuse_duplicates, require_training_images
+from benchmark.records import SECOND_OBSERVER, Contender, Record
+from benchmark.scoring.counts import SCORE_TITLES
+from benchmark.sources import open_one_database
+
+LABEL = "outside predictions"
+
+
+def score_predictions(
+    folder: Path,
+    database_name: str,
+    name: str | None,
+    options: Options,
+    threshold: float | None = None,
+    training: Path | None = None,
+    resize: bool = False,
+) -> list[Record]:
+    """`training` holds predictions for the training images, on which the threshold is chosen."""
+    folder = folder.expanduser().absolute()
+    name = (folder.resolve().name if name is None else name).strip()
+    _refuse_bad_request(name, threshold, training, options)
+    database = open_one_database(database_name, options)
+    files = pair(folder, database, list(database.test_entries.values()), resize)
+    label, changes = LABEL, {} if threshold is None else {"threshold": threshold}
+    thresholds = [threshold] * len(database.folds)
+    with open_context(options) as context:
+        if training:
+            require_training_images(database, "choose a threshold")
+            known = pair(
+                training.expanduser().absolute(), database, database.training_entries, resize
+            )
+            refuse_duplicates(database, name, context)
+            thresholds = [best_threshold(known, fold.train, context) for fold in database.folds]
+            label += f", threshold for {SCORE_TITLES[options.objective]}"
+        cuts = ", ".join(dict.fromkeys(f"{0.5 if one is None else one:.4g}" for one in thresholds))
+        notes = [
+            f"score maps are cut at {cuts}" + ", chosen on training predictions" * bool(training),
+            *(["resized where their size is not the image's"] if resize else []),
+            "what their method was trained on is not checked",
+        ]
+        contender = Contender(name, 0, label, changes, "; ".join(notes))
+        trials = [FileTrial(files, one) for one in thresholds]
+        entrant = runner.Entrant(contender, trials, {"predictions": str(folder)})
+        return runner.score_entrants(database, [entrant], context)
+
+
+def _refuse_bad_request(
+    name: str, threshold: float | None, training: Path | None, options: Options
+) -> None:
+    if name in ("", "all", SECOND_OBSERVER) or not name.isprintable():
+        raise BenchmarkError(f"--name {name!r} cannot name a method. Give another.")
+    if threshold is not None and not math.isfinite(threshold):
+        raise BenchmarkError(f"--threshold {threshold} is not valid: give a number.")
+    if training and threshold is not None:
+        raise BenchmarkError("Give either --threshold or --train-predictions.")
+    if training and options.objective == "auc":
+        raise BenchmarkError("No threshold changes the AUC: give --objective acc or mcc.")

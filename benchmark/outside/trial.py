@@ -1,0 +1,46 @@
+"""Prediction files as a contender. This part runs in the workers."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from benchmark.digests import file_digest
+from benchmark.errors import BenchmarkError
+from benchmark.measuring import Attempt
+from benchmark.scoring.counts import count, scores
+from benchmark.scoring.maps import cut
+from databases.images import read_prediction
+from databases.sample import Sample
+from methods.arrays import Mask, as_fractions, is_binary
+
+
+@dataclass(frozen=True)
+class FileTrial:
+    files: Mapping[str, Path]  # by id
+    threshold: float | None
+
+    def identity(self, sample: Sample, width: int) -> Sequence[object]:
+        return "prediction", file_digest(self.files[sample.id]), self.threshold
+
+    def attempt(self, sample: Sample, region: Mask) -> Attempt:
+        path, values = self.files[sample.id], self.values(sample)
+        mask = cut(values, region, self.threshold, str(path))
+        found = scores(count(mask, sample.reference, region), None)
+        if found.sp < 40 and found.sn + found.sp < 80:  # most is marked, and far worse than chance
+            raise BenchmarkError(f"{path} looks inverted. Vessels must be the higher values.")
+        details = {"parameters": {"threshold": 0.5 if self.threshold is None else self.threshold}}
+        return Attempt(mask, as_fractions(values), details)
+
+    def values(self, sample: Sample) -> NDArray[Any]:
+        """At the size of the image. A mask stays a mask."""
+        values, size = read_prediction(self.files[sample.id]), sample.fov.shape[::-1]
+        if values.shape == sample.fov.shape:
+            return values
+        if is_binary(values):
+            return np.asarray(cv2.resize((values != 0).astype(np.float32), size) > 0.5)
+        return np.asarray(cv2.resize(as_fractions(values).astype(np.float32), size))

@@ -1,0 +1,57 @@
+"""Intervals and tests over subjects. Images of one subject are not independent."""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+
+import numpy as np
+
+from methods.arrays import Doubles
+
+LEVEL = 0.05
+RESAMPLES = 4000
+
+# From weights, as resamples x images, to a score for each resample.
+Statistic = Callable[[Doubles], Doubles]
+
+
+def interval(statistic: Statistic, subjects: Sequence[str]) -> tuple[float, float] | None:
+    """A 95 % bootstrap interval. None for a single subject."""
+    names, owners = np.unique(subjects, return_inverse=True)
+    if len(names) < 2:
+        return None
+    values = statistic(_draws(len(names))[:, owners])
+    tail = _tail(len(names))
+    low, high = np.quantile(values[~np.isnan(values)], [tail, 1 - tail])
+    return float(low), float(high)
+
+
+@cache
+def _draws(count: int) -> Doubles:
+    """How often each subject is drawn. Seeded, so that a table never changes by itself."""
+    rng = np.random.default_rng(0)
+    return rng.multinomial(count, np.full(count, 1 / count), RESAMPLES).astype(np.float64)
+
+
+def _tail(count: int) -> float:
+    """Plain percentiles cover only 92 % with 20 images; Hesterberg's (2015) wider ones mend it."""
+    from scipy.special import ndtr, stdtrit
+
+    return float(ndtr(np.sqrt(count / (count - 1)) * stdtrit(count - 1, LEVEL / 2)))
+
+
+def wilcoxon_p(differences: Doubles, subjects: Sequence[str]) -> float:
+    """Two-sided, on each subject's mean difference. Images whose difference is NaN are left out."""
+    from scipy.stats import wilcoxon
+
+    known = ~np.isnan(differences)
+    _, owners = np.unique(np.array(subjects)[known], return_inverse=True)
+    means = np.bincount(owners, differences[known]) / np.bincount(owners)
+    means = means[means != 0]
+    return float(wilcoxon(means).pvalue) if len(means) else 1
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    """Adjusted so that any false finding among them has a chance of at most the level."""
+    order = np.argsort(p_values)
+    stepped = np.maximum.accumulate(np.array(p_values)[order] * np.arange(len(order), 0, -1))
+    return [min(float(one), 1) for one in stepped[order.argsort()]]

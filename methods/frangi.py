@@ -1,0 +1,25 @@
+"""scikit-image's Frangi filter, written as a plug-in is."""
+
+import cv2
+import numpy as np
+
+from methods.arrays import Image, Mask, Score
+from methods.plugin import plugin
+
+
+@plugin(
+    search={"scale": (0.7, 1, 1.4, 2), "preprocess": ("pad", "clahe")},
+    lengths=["scale"],
+    threshold=0.05,
+    preprocess="pad",
+    citation="Frangi, Niessen, Vincken, Viergever, MICCAI 1998, doi:10.1007/BFb0056195",
+)
+def frangi(image: Image, fov: Mask, scale: float = 1.0, contrast: float = 15.0) -> Score:
+    """scikit-image's Frangi filter at three widths, on green shrunk by `scale`."""
+    from skimage import filters
+
+    size = [max(round(side / scale), 2) for side in fov.shape[::-1]]
+    green = cv2.resize(image[..., 1].astype(np.float32), size, interpolation=cv2.INTER_AREA)
+    # Second derivatives fall with the square of the width, which scikit-image leaves as it is.
+    ridges = [filters.frangi(green, [sigma], gamma=contrast / sigma**2) for sigma in (1, 1.6, 2.5)]
+    return np.asarray(cv2.resize(np.max(ridges, axis=0), fov.shape[::-1]), np.float32)
