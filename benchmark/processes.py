@@ -1,81 +1,114 @@
-"""Work in processes of its own, for long batches that have to outlive a dying worker."""
+"""Work in processes of its own, for long batches that have to outlive a dying worker.
+
+Each worker has its own pipes. The usual pools share one, and wait on it forever if a worker is
+killed halfway through a result.
+"""
 
 import os
-import signal
-import threading
-import time
-from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Future, wait
+import pickle
+import subprocess
+import sys
+from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import suppress
 from itertools import islice
-from typing import Any, TypeVar
+from queue import SimpleQueue
+from typing import Generic, TypeVar
 
-import cv2
-from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
-from threadpoolctl import threadpool_limits
-
-from benchmark.parallel import usual_jobs
+from benchmark.parallel import one_thread_per_call, usual_jobs
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_work: Callable[[Any], Any]  # a worker's own copy, so that a model travels once
+_START = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import _serve; _serve()"
+_BROKEN_PIPE = (OSError, EOFError, pickle.UnpicklingError)
 
 
 def isolated_map(
     work: Callable[[Item], Result], items: Iterable[Item], jobs: int | None
 ) -> Generator[tuple[Item, Result | None], None, None]:
-    """Yield (item, result) as results arrive; None for an item whose worker dies on it twice.
+    """Yield (item, result) as results arrive; None for an item whose worker dies on it twice."""
+    waiting, jobs, pickled = iter(items), jobs or usual_jobs(), pickle.dumps(work)
+    workers: list[_Worker[Item, Result]] = [_Worker(pickled) for _ in range(jobs)]
+    idle: SimpleQueue[_Worker[Item, Result]] = SimpleQueue()
+    for worker in workers:
+        idle.put(worker)
 
-    A death breaks the whole pool, so the items that were under way are tried again one by one.
-    """
-    waiting, jobs = iter(items), jobs or usual_jobs()
-    while under_way := (yield from _until_a_death(work, waiting, jobs, 2 * jobs)):
-        suspects = iter(under_way)
-        while culprits := (yield from _until_a_death(work, suspects, 1, 1)):
-            yield culprits[0], None
+    def hand_over(item: Item) -> tuple[Item, Result | None]:
+        worker = idle.get()
+        try:
+            return item, worker.do(item)
+        finally:
+            idle.put(worker)
 
-
-def _until_a_death(
-    work: Callable[[Item], Result], items: Iterator[Item], jobs: int, ahead: int
-) -> Generator[tuple[Item, Result], None, list[Item]]:
-    """Returns the items that were lost. Only `ahead` items are under way, which bounds memory."""
-    unsent = list(islice(items, ahead))
-    if not unsent:
-        return []
-    count = min(jobs, len(unsent))
-    pool = ProcessPoolExecutor(count, initializer=_start_worker, initargs=(work, os.getpid()))
-    running: dict[Future[Result], Item] = {}
+    threads = ThreadPoolExecutor(jobs)
+    running: set[Future[tuple[Item, Result | None]]] = set()
     try:
-        while unsent or running:
-            while unsent:
-                running[pool.submit(_do, unsent[0])] = unsent[0]
-                del unsent[0]
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
-                result = future.result()
-                yield running.pop(future), result
-            unsent += islice(items, ahead - len(running))
-    except BrokenProcessPool:
-        return [*running.values(), *unsent]
+        while True:
+            room = 2 * jobs - len(running)  # bounds the results in memory
+            running |= {threads.submit(hand_over, item) for item in islice(waiting, room)}
+            if not running:
+                return
+            done, running = wait(running, return_when=FIRST_COMPLETED)
+            yield from (future.result() for future in done)
     finally:
-        pool.shutdown(kill_workers=bool(running))
-    return []
+        for worker in workers:
+            worker.dismiss()
+        threads.shutdown(cancel_futures=True)
+        for worker in workers:
+            worker.clear()
 
 
-def _start_worker(work: Callable[[Any], Any], parent: int) -> None:
-    global _work
-    _work = work
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to report
-    cv2.setNumThreads(1)
-    threadpool_limits(1)
-    threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
+class _Worker(Generic[Item, Result]):
+    """A process that starts with its first item, and again after a death."""
+
+    def __init__(self, work: bytes) -> None:
+        self._work = work
+        self._process: subprocess.Popen[bytes] | None = None
+        self._dismissed = False
+
+    def do(self, item: Item) -> Result | None:
+        for _ in range(2):
+            if self._dismissed:
+                break
+            request = pickle.dumps(item)
+            if not self._process:
+                request = self._work + request
+                self._process = subprocess.Popen(
+                    [sys.executable, "-c", _START, *sys.path],
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE,
+                    start_new_session=True,  # Ctrl-C is the parent's to report
+                )
+            assert self._process.stdin and self._process.stdout
+            with suppress(*_BROKEN_PIPE):
+                self._process.stdin.write(request)
+                self._process.stdin.flush()
+                result: Result = pickle.load(self._process.stdout)
+                return result
+            self.clear()
+        return None
+
+    def dismiss(self) -> None:
+        """Make `do` return, in whichever thread it runs."""
+        self._dismissed = True
+        if process := self._process:
+            process.kill()
+
+    def clear(self) -> None:
+        if process := self._process:
+            self._process = None
+            with suppress(OSError), process:  # closes the pipes, and waits
+                process.kill()
 
 
-def _end_with(parent: int) -> None:
-    """A parent that is killed cannot stop its workers."""
-    while os.getppid() == parent:
-        time.sleep(0.2)
-    os._exit(1)
-
-
-def _do(item: Any) -> Any:
-    return _work(item)
+def _serve() -> None:
+    """Until a pipe breaks, so that the worker of a killed parent ends with its current item."""
+    requests, results = sys.stdin.buffer, os.dup(1)
+    os.dup2(2, 1)  # what a library prints must not get among the results
+    with suppress(*_BROKEN_PIPE), os.fdopen(results, "wb") as pipe:
+        work = pickle.load(requests)
+        with one_thread_per_call():
+            while True:
+                pickle.dump(work(pickle.load(requests)), pipe)
+                pipe.flush()

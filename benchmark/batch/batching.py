@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cache, partial
 from pathlib import Path
 
-from benchmark.batch.folder import OutputFolder
+from benchmark.batch.folder import OutputFolder, require_apart
 from benchmark.batch.inputs import Inputs, find_pictures
 from benchmark.batch.ledger import Item, ledger_path, open_ledger
 from benchmark.batch.segmenting import SegmentTask
@@ -31,7 +31,7 @@ class Tally:
 
     def add(self, item: Item) -> None:
         self.statuses[str(item.row["status"])] += 1
-        if item.row["status"] == "failed" and not self.first_failure:
+        if item.failed and not self.first_failure:
             reason = str(item.row["reason"])
             self.first_failure = reason if item.picture in reason else f"{item.picture}: {reason}"
 
@@ -42,6 +42,7 @@ def run_batch(
     require_count("--jobs", jobs, 1)
     is_output_folder = cache(_is_output_folder)
     inputs = find_pictures(given, lambda path: is_output_folder(path.parent) or _is_table(path))
+    require_apart(inputs, out, task)
     if inputs.remark and not quiet:
         say(inputs.remark)
     with open_ledger(ledger_path(out, task.command)) as ledger:

@@ -25,44 +25,47 @@ class OutputFolder:
     ledger: Ledger
 
     def path(self, kind: str, name: str) -> Path:
-        return self.root / kind / (name + self.task.suffixes[kind])
+        return Path(self.root, kind, name + self.task.suffixes[kind])
 
     def claim(self, inputs: Inputs) -> None:
         """Give every picture its name, or refuse before anything is written."""
         if next(iter(self.ledger), None) is None:
             _refuse_foreign(self.root / self.task.table)
-        root = os.path.realpath(self.root)
-        inside = {one for one in map(os.path.realpath, inputs.pictures) if one.startswith(root)}
-        self.ledger.put(self._claimed(*choice, inside) for choice in name_choices(inputs))
+        given = set(inputs.pictures)
+        self.ledger.put(self._claimed(*choice, given) for choice in name_choices(inputs))
         for kind in self.task.suffixes:
             remove_drafts(self.root / kind)
 
-    def _claimed(self, picture: str, names: Iterator[str], inputs: set[str]) -> Item:
-        item = self.ledger.of_picture(picture) or self._new_item(picture, names)
-        for kind in {*self.task.kinds, *item.files}:
-            path = self.path(kind, item.name)
-            if inputs and os.path.realpath(path) in inputs:
-                raise BenchmarkError(f"{path} is an input and an output. Give another --out.")
-            if kind not in item.files:
+    def _claimed(self, picture: str, names: Iterator[str], given: set[str]) -> Item:
+        item = self.ledger.of_picture(picture) or self._new_item(picture, names, given)
+        for kind in self.task.kinds:
+            # A folder in the way costs one picture, and cannot be overwritten.
+            if kind not in item.files and not os.path.isdir(path := self.path(kind, item.name)):  # noqa: PTH112
                 _refuse_foreign(path)
         return replace(item, files=dict.fromkeys(self.task.kinds, "") | dict(item.files))
 
-    def _new_item(self, picture: str, names: Iterator[str]) -> Item:
-        """A name stays with its first picture, also when that is moved."""
+    def _new_item(self, picture: str, names: Iterator[str], given: set[str]) -> Item:
+        """A name stays with its first picture, also when that is moved or copied."""
         while owner := self.ledger.of_name(name := next(names)):
-            moved = not os.path.lexists(owner.picture)
-            if moved and owner.content in ("", file_digest(Path(picture))):
+            if owner.content:
+                same = owner.content == file_digest(Path(picture))
+            else:
+                same = not os.path.lexists(owner.picture)
+            if same and owner.picture not in given:
                 return replace(owner, picture=picture)
         return Item(picture, name)
 
     def is_current(self, item: Item, content: str) -> bool:
-        return (item.content, item.task) == (content, self.task.identity) and all(
+        if item.failed or (item.content, item.task) != (content, self.task.identity):
+            return False
+        return all(
             item.files[kind] == file_digest(self.path(kind, item.name)) != ""
             for kind in self.task.kinds
         )
 
     def store(self, item: Item, content: str, outcome: Outcome) -> Item:
         """Outputs of another picture or setting go, so that none is taken for this one's."""
+        content = content or item.content  # a picture that is out of reach has not changed
         same = (item.content, item.task) == (content, self.task.identity)
         files = dict(item.files)
         for kind in () if same else files.keys() - outcome.files.keys():
@@ -77,9 +80,8 @@ class OutputFolder:
             if error.errno not in _BAD_NAME:
                 raise
             reason = f"{error.filename}: {error.strerror}. Rename the picture."
-            return self.store(replace(item, task=""), content, failure(reason))
-        task = self.task.identity if outcome.files else ""  # a failure is tried again next time
-        item = replace(item, content=content, task=task, files=files, row=outcome.row)
+            return self.store(replace(item, task="", files=files), content, failure(reason))
+        item = replace(item, content=content, task=self.task.identity, files=files, row=outcome.row)
         self.ledger.put([item])
         return item
 
@@ -90,7 +92,7 @@ class OutputFolder:
         sizes = ("width", "height", "fov_width", "fov_pixels")
         empty = dict.fromkeys(("status", "reason", *sizes, *self.task.columns, "seconds"))
         for item in self.ledger:
-            earlier = item.task and not item.picture.startswith(roots)
+            earlier = item.content and not item.picture.startswith(roots)
             if item.row and (item.picture in given or earlier):
                 yield {"input": item.picture, "name": item.name, **empty, **item.row}
 
@@ -100,6 +102,14 @@ class OutputFolder:
             draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
         ):
             write_csv(self.rows(inputs), file)
+
+
+def require_apart(inputs: Inputs, out: Path, task: Task) -> None:
+    """Pictures where outputs go could be overwritten, or passed over as outputs the next time."""
+    folders = tuple(os.path.realpath(out / kind) + os.sep for kind in task.suffixes)
+    for picture in inputs.pictures:
+        if os.path.realpath(picture).startswith(folders):
+            raise BenchmarkError(f"{picture} lies where the outputs go. Give another --out.")
 
 
 def _refuse_foreign(path: Path) -> None:

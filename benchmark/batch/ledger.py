@@ -4,7 +4,7 @@ import json
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from benchmark.batch.inputs import folded
@@ -24,6 +24,10 @@ class Item:
     # By kind, the digests of its outputs. A kind is listed before its file is first written.
     files: Mapping[str, str] = field(default_factory=dict)
     row: Mapping[str, Cell] = field(default_factory=dict)
+
+    @property
+    def failed(self) -> bool:
+        return self.row.get("status") == "failed"
 
 
 class Ledger:
@@ -45,7 +49,7 @@ class Ledger:
         """All or none. Each is visible as soon as it is taken from `items`."""
         with self._connection:
             for item in items:
-                cells = [json.dumps(one) for one in (item.picture, folded(item.name), asdict(item))]
+                cells = [json.dumps(one) for one in (item.picture, folded(item.name), vars(item))]
                 self._connection.execute("INSERT OR REPLACE INTO items VALUES (?, ?, ?)", cells)
 
     def _select(self, clause: str, *values: str) -> Iterator[Item]:

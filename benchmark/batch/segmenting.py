@@ -15,7 +15,7 @@ from benchmark.reporting.overlay import vessel_overlay
 from benchmark.segmenter import Segmenter
 from methods.arrays import Image, Mask
 
-# Percent of the FOV. The first observers of the five databases mark 5 to 17.
+# Percent of the FOV. The first observers of the five databases mark 4.5 to 16.8.
 PLAUSIBLE = (3, 25)
 
 
