@@ -27,6 +27,7 @@ from methods.contract import Method
 from methods.registry import METHODS, QUICK
 from methods.soares import Soares, draw_samples
 from methods.supervised import Example
+from perf.batch import batch, widths
 from perf.bench import Bench
 from perf.networks import training
 from perf.search import sweeps, tuning
@@ -152,6 +153,8 @@ PARTS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
         tuning,
         training,
         memory,
+        widths,
+        batch,
     )
 }
 

@@ -1,11 +1,13 @@
 """Clocks for the speed benchmark."""
 
 import os
+import re
 import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -78,3 +80,30 @@ def command(*arguments: object, environment: Mapping[str, str] = {}) -> tuple[fl
         raise SystemExit(done.stderr)
     elapsed, peak = map(float, done.stdout.split())
     return elapsed, peak / (1e9 if sys.platform == "darwin" else 1e9 / 1024)
+
+
+def command_tree(*arguments: object) -> tuple[float, float]:
+    """Seconds of a command, and the sum of its own and its workers' peak gigabytes. Needs Linux."""
+    program = Path(sys.executable).with_name("benchmark")
+    peaks: dict[int, int] = {}
+    started = time.perf_counter()
+    with subprocess.Popen([program, *map(str, arguments)], stdout=subprocess.DEVNULL) as process:
+        while process.poll() is None:
+            with suppress(OSError):  # a process may end while it is read
+                peaks.update(_peak_kilobytes(process.pid))
+            time.sleep(0.05)
+    if process.returncode:
+        raise SystemExit(process.returncode)
+    if not peaks:
+        raise SystemExit("The memory of a process tree is read from /proc, which is missing here.")
+    return time.perf_counter() - started, sum(peaks.values()) * 1024 / 1e9
+
+
+def _peak_kilobytes(process: int) -> Iterator[tuple[int, int]]:
+    """The kernel keeps each peak, so none is lost between two looks."""
+    folder = Path("/proc", str(process))
+    if found := re.search(r"VmHWM:\s*(\d+)", (folder / "status").read_text()):
+        yield process, int(found[1])
+    for children in folder.glob("task/*/children"):
+        for child in children.read_text().split():
+            yield from _peak_kilobytes(int(child))
