@@ -142,7 +142,8 @@ def segment_files(
     paths = [Path(name) for name in _names(images)]
     tally = run_batch(SegmentTask(segmenter, _names(save)), paths, Path(out), jobs, not progress)
     text = dict.fromkeys(["input", "name", "reason"], original_text)
-    return pd.read_csv(tally.table, converters=text)
+    numbers = {str(name): [""] for name in pd.read_csv(tally.table, nrows=0) if name not in text}
+    return pd.read_csv(tally.table, converters=text, keep_default_na=False, na_values=numbers)
 
 
 def evaluate(

@@ -23,7 +23,7 @@ def per_image(record: Record, score: str) -> Doubles:
     """NaN where an image lacks the score."""
     if score in COUNTED:
         counts = [one.counts for one in record.images]
-        return np.take(counted_scores(counts), COUNTED.index(score), axis=0)
+        return np.asarray(counted_scores(counts)[COUNTED.index(score)])
     values = [one.auc if score == "auc" else one.extras.get(score) for one in record.images]
     return np.array(values, np.float64)
 

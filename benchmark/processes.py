@@ -15,6 +15,8 @@ from itertools import islice
 from queue import SimpleQueue
 from typing import Generic, TypeVar
 
+import cloudpickle
+
 from benchmark.parallel import one_thread_per_call, usual_jobs
 
 Item = TypeVar("Item")
@@ -28,7 +30,7 @@ def isolated_map(
     work: Callable[[Item], Result], items: Iterable[Item], jobs: int | None
 ) -> Generator[tuple[Item, Result | None], None, None]:
     """Yield (item, result) as results arrive; None for an item whose worker dies on it twice."""
-    waiting, jobs, pickled = iter(items), jobs or usual_jobs(), pickle.dumps(work)
+    waiting, jobs, pickled = iter(items), jobs or usual_jobs(), cloudpickle.dumps(work)
     workers: list[_Worker[Item, Result]] = [_Worker(pickled) for _ in range(jobs)]
     idle: SimpleQueue[_Worker[Item, Result]] = SimpleQueue()
     for worker in workers:

@@ -36,7 +36,7 @@ def is_litter(name: str) -> bool:
 def files_below(root: Path) -> Iterator[Path]:
     """Every file but litter, in a fixed order, through links but never round a loop of them."""
     above: dict[str, frozenset[str]] = {}
-    for folder, subfolders, names in os.walk(root, followlinks=True):
+    for folder, subfolders, names in os.walk(root, onerror=_refuse_unreadable, followlinks=True):
         seen, real = above.pop(folder, frozenset()), os.path.realpath(folder)
         if real in seen:
             subfolders.clear()
@@ -44,6 +44,12 @@ def files_below(root: Path) -> Iterator[Path]:
         subfolders[:] = sorted(name for name in subfolders if not is_litter(name))
         above |= {os.path.join(folder, name): seen | {real} for name in subfolders}  # noqa: PTH118
         yield from (Path(folder, name) for name in sorted(names) if not is_litter(name))
+
+
+def _refuse_unreadable(error: OSError) -> None:
+    """Its pictures would be left out in silence. A disk's own `lost+found` holds none."""
+    if isinstance(error, PermissionError) and Path(error.filename).name != "lost+found":
+        raise DataError(f"{error.filename} cannot be read. Allow it, or name the other folders.")
 
 
 def read_role(role: Role, path: Path) -> Image | Mask:

@@ -8,13 +8,18 @@ from methods.plugin import plugin
 
 
 @plugin(
-    search={"scale": (0.7, 1, 1.4, 2), "preprocess": ("pad", "clahe")},
+    search={
+        "preprocess": ("pad", "clahe"),
+        "scale": (0.7, 1, 1.4, 2),
+        "threshold": np.arange(2, 61) / 100,
+    },
     lengths=["scale"],
-    threshold=0.05,
+    limits={"scale": (0.5, 100), "contrast": (0.01, 1000)},
+    threshold=0.1,
     preprocess="pad",
     citation="Frangi, Niessen, Vincken, Viergever, MICCAI 1998, doi:10.1007/BFb0056195",
 )
-def frangi(image: Image, fov: Mask, scale: float = 1.0, contrast: float = 15.0) -> Score:
+def frangi(image: Image, fov: Mask, scale: float = 1.0, contrast: float = 6.0) -> Score:
     """scikit-image's Frangi filter at three widths, on green shrunk by `scale`."""
     from skimage import filters
 

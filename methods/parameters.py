@@ -155,6 +155,7 @@ class Like:
     """Values of the kind that some examples have: text, yes or no, a number, or numbers."""
 
     examples: Sequence[Any]
+    limits: tuple[float, float] | None = None
 
     def parse(self, given: Any) -> Any:
         if isinstance(self.examples[0], str):
@@ -163,17 +164,22 @@ class Like:
             return Switch().parse(given)
         if isinstance(self.examples[0], tuple):
             return tuple(map(self._element.parse, _items(given)))
-        number = Real(-1e300, 1e300).parse(given)
+        number = self._range.parse(given)
         return int(number) if self._is_whole and number.is_integer() else number
 
     def nearest(self, value: Any) -> Any:
         if isinstance(value, tuple):
             return tuple(map(self._element.nearest, value))
-        return max(round(value), 1) if self._is_whole else round(value, 2)
+        value = self._range.nearest(value)
+        return max(round(value), 1) if self._is_whole else value
+
+    @property
+    def _range(self) -> Real:
+        return Real(*self.limits or (-1e300, 1e300))
 
     @property
     def _element(self) -> "Like":
-        return Like(self.examples[0])
+        return Like(self.examples[0], self.limits)
 
     @property
     def _is_whole(self) -> bool:
@@ -181,7 +187,7 @@ class Like:
 
     def __str__(self) -> str:
         kinds: dict[type, str] = {str: "text", bool: "yes or no", tuple: "numbers"}
-        return kinds.get(type(self.examples[0]), "a number")
+        return kinds.get(type(self.examples[0]), str(self._range) if self.limits else "a number")
 
 
 class Step(IntEnum):

@@ -7,10 +7,9 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, make_dataclass
 from typing import Annotated, Any, ClassVar, TypeVar, get_type_hints
 
-import cv2
 import numpy as np
 
-from methods.arrays import Floats, Grey, Image, Mask, Plane, Score, as_fractions
+from methods.arrays import Floats, Grey, Image, Mask, Plane, Score, as_fractions, is_binary
 from methods.contract import GROWTH, ClassicalMethod, Model, grown_presets
 from methods.parameters import Growth, Like, OrNone, Parameter, Real, Step
 from methods.search_space import Range, SearchSpace, evenly
@@ -18,7 +17,7 @@ from methods.search_space import Range, SearchSpace, evenly
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OWN = ("preprocess", "threshold")  # the harness applies these, before and after the function
-_ANY_NUMBER = Real(-1e30, 1e30)
+_ANY_NUMBER = Real(-1e8, 1e8)
 # For scores of unknown range: probabilities, grey levels, and twenty steps a decade of each sign.
 _DECADES = [float(f"{10 ** (step / 20):.2g}") for step in range(-160, 100)]
 _ANY_THRESHOLD = {*evenly(0, 1, 0.01), *range(256), *_DECADES, *(-one for one in _DECADES)}
@@ -32,6 +31,7 @@ class PluginError(ValueError):
 class Declaration:
     search: Mapping[str, tuple[Any, ...]] = field(default_factory=dict)
     lengths: Collection[str] = ()
+    limits: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     threshold: float | None = None
     preprocess: str = "authors"
     citation: str = ""
@@ -41,6 +41,7 @@ def plugin(
     *,
     search: Mapping[str, Iterable[Any]] | None = None,
     lengths: Collection[str] = (),
+    limits: Mapping[str, tuple[float, float]] | None = None,
     threshold: float | None = None,
     preprocess: str = "authors",
     citation: str = "",
@@ -48,11 +49,12 @@ def plugin(
     """Say more about a function `(image, fov, **parameters) -> score`, which stays as it is.
 
     `search` has the values that `tune` tries. `lengths` names the parameters that are in pixels of
-    a DRIVE image, and grow with the picture. `threshold` and `preprocess` are defaults.
+    a DRIVE image, and grow with the picture. `limits` has the least and greatest valid values.
+    `threshold` and `preprocess` are defaults.
     """
     ranges = {name: tuple(values) for name, values in (search or {}).items()}
     names = [lengths] if isinstance(lengths, str) else lengths
-    declaration = Declaration(ranges, names, threshold, preprocess, citation)
+    declaration = Declaration(ranges, names, limits or {}, threshold, preprocess, citation)
 
     def declare(function: Function) -> Function:
         vars(function)["vesselbench"] = declaration
@@ -75,7 +77,7 @@ class Plugin(ClassicalMethod):
         float | None,
         Parameter(
             "",
-            "on the score; auto is 0.5, or Otsu's threshold for scores that leave [0, 1]",
+            "on the score; auto is 0.5, but marks the highest tenth of scores that leave [0, 1]",
             OrNone(_ANY_NUMBER, "auto"),
             Step.DECIDE,
         ),
@@ -95,7 +97,7 @@ class Plugin(ClassicalMethod):
 
     def remark(self) -> str:
         unstated = self.threshold is None
-        return "cut at 0.5, or by Otsu's rule where scores leave [0, 1]" if unstated else ""
+        return "cut at 0.5, or at the highest tenth where scores leave [0, 1]" if unstated else ""
 
     def preprocess_as_authors(self, grey: Grey, known: Mask) -> Floats:
         return grey.astype(np.float32)
@@ -129,10 +131,9 @@ class Plugin(ClassicalMethod):
     def decide(self, score: Score, plane: Plane, model: Model) -> Mask:
         if self.threshold is not None:
             return score > self.threshold
-        if score.min() >= 0 and score.max() <= 1:
+        if (score.min() >= 0 and score.max() <= 1) or is_binary(score):
             return score > 0.5
-        levels = np.rint((score - score.min()) * (255 / (np.ptp(score) or 1))).astype(np.uint8)
-        return np.asarray(levels > cv2.threshold(levels[plane.fov], 0, 255, cv2.THRESH_OTSU)[0])
+        return score > float(np.quantile(score[plane.fov], 0.9))  # vessels fill about a tenth
 
 
 def describe_failure(error: BaseException) -> str:
@@ -154,12 +155,13 @@ def as_method(
     """Keyword arguments with plain defaults become parameters. `call` stands in on workers."""
     declaration = getattr(function, "vesselbench", Declaration())
     defaults = _defaults(function, name)
-    for declared in ({*declaration.search} - {*_OWN} | {*declaration.lengths}) - {*defaults}:
+    named = {*declaration.search} - {*_OWN} | {*declaration.lengths, *declaration.limits}
+    for declared in named - {*defaults}:
         raise PluginError(f"{name} declares {declared}, but has no such argument with a default.")
     fields: list[tuple[str, Any, Any]] = []
     for key, default in defaults.items():
         growth = Growth.LENGTH if key in declaration.lengths else None
-        values = Like([default, *declaration.search.get(key, ())])
+        values = Like([default, *declaration.search.get(key, ())], declaration.limits.get(key))
         parameter = Parameter("", "an argument of the function", values, growth=growth)
         fields.append((key, Annotated[Any, parameter], default))
     fields += [

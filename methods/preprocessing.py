@@ -12,6 +12,7 @@ from methods.compiled import index, kernel
 
 RIM = 5  # pixels; the rim of the FOV is darkened by the aperture, so padding replaces it
 MARGIN = 50  # pixels of canvas around the frame, through which padded values may travel
+_RIPPLES = 16  # pixels; the side of a JPEG block
 _DISC = (np.hypot(*np.ogrid[-RIM : RIM + 1, -RIM : RIM + 1]) <= RIM).astype(np.uint8)
 
 
@@ -36,8 +37,24 @@ def interior(fov: Mask) -> Mask:
 
 
 def is_flat(grey: Grey, region: Mask) -> bool:
+    """Constant; or so away from its rim, near which JPEG adds ripples to a flat disc."""
+    if not region.any() or _span(grey, region) == 0:
+        return True
+    # Every eighth pixel settles it for a photograph.
+    if _span(grey[::8, ::8].copy(), _eroded(region[::8, ::8].copy(), _RIPPLES // 8 + 1)):
+        return False
+    core = _eroded(region, _RIPPLES)
+    return bool(2 * np.count_nonzero(core) > np.count_nonzero(region)) and not _span(grey, core)
+
+
+def _eroded(region: Mask, radius: int) -> Mask:
+    square = np.ones((2 * radius + 1,) * 2, np.uint8)
+    return cv2.erode(region.view(np.uint8), square).view(np.bool_)
+
+
+def _span(grey: Grey, region: Mask) -> float:
     darkest, brightest, _, _ = cv2.minMaxLoc(grey, region.view(np.uint8))
-    return not region.any() or darkest == brightest
+    return brightest - darkest
 
 
 def grey_levels(padded: Doubles) -> Floats:

@@ -51,16 +51,25 @@ def eye():
 
 
 @pytest.fixture
-def folder_db(tmp_path):
-    """A user's database of four small phantoms, with FOV masks and a second observer."""
-    root = tmp_path / "clinic"
-    for seed, name in enumerate(["01", "1", "10", "11"]):
-        phantom = draw_phantom(seed, fov_width=160)
-        pictures = [phantom.image, phantom.reference, phantom.second, phantom.fov]
-        for kind, pixels in zip(["images", "labels", "labels2", "fov"], pictures, strict=True):
-            (root / kind).mkdir(parents=True, exist_ok=True)
-            Image.fromarray(pixels).save(root / kind / f"{name}.png")
-    return root
+def make_db(tmp_path):
+    """Makes a user's database of four small phantoms, with FOV masks and a second observer."""
+
+    def make(folder, fov_width, first_seed):
+        root = tmp_path / folder
+        for seed, name in enumerate(["01", "1", "10", "11"], first_seed):
+            phantom = draw_phantom(seed, fov_width)
+            pictures = [phantom.image, phantom.reference, phantom.second, phantom.fov]
+            for kind, pixels in zip(["images", "labels", "labels2", "fov"], pictures, strict=True):
+                (root / kind).mkdir(parents=True, exist_ok=True)
+                Image.fromarray(pixels).save(root / kind / f"{name}.png")
+        return root
+
+    return make
+
+
+@pytest.fixture
+def folder_db(make_db):
+    return make_db("clinic", 160, 0)
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cache, partial
 from pathlib import Path
 
-from benchmark.batch.folder import OutputFolder, require_apart
+from benchmark.batch.folder import EDITED, OutputFolder, require_apart
 from benchmark.batch.inputs import Inputs, find_pictures
 from benchmark.batch.ledger import Item, ledger_path, open_ledger
 from benchmark.batch.segmenting import SegmentTask
@@ -51,6 +51,8 @@ def run_batch(
         (out / task.table).unlink(missing_ok=True)  # after a kill, old rows would mislead
         tally = _work_through(inputs, folder, jobs, quiet)
         folder.write_table(inputs)
+    if folder.rescued:
+        say(f"{len(folder.rescued)} outputs had been edited. They are kept in {out / EDITED}.")
     return tally
 
 
@@ -88,7 +90,7 @@ def _work_through(inputs: Inputs, folder: OutputFolder, jobs: int | None, quiet:
 def _is_output_folder(folder: Path) -> bool:
     """Outputs may lie among the inputs, and must not be taken for pictures the next time."""
     return any(
-        one.name in task.suffixes and ledger_path(one.parent, task.command).exists()
+        one.name in (*task.suffixes, EDITED) and ledger_path(one.parent, task.command).exists()
         for one in (folder, *folder.parents)
         for task in _TASKS
     )

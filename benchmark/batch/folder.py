@@ -3,7 +3,7 @@
 import errno
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from benchmark.batch.inputs import Inputs, name_choices
@@ -14,6 +14,7 @@ from benchmark.errors import BenchmarkError
 from benchmark.files import atomically, remove_drafts, write_file
 from benchmark.spreadsheet import write_csv
 
+EDITED = "edited"  # the folder for outputs that somebody has changed
 # These come from one picture's name; any other failure to write would meet the next picture too.
 _BAD_NAME = (errno.ENAMETOOLONG, errno.EISDIR, errno.ENOTDIR, errno.EEXIST, errno.EILSEQ)
 
@@ -23,6 +24,7 @@ class OutputFolder:
     root: Path
     task: Task
     ledger: Ledger
+    rescued: list[Path] = field(default_factory=list)
 
     def path(self, kind: str, name: str) -> Path:
         return Path(self.root, kind, name + self.task.suffixes[kind])
@@ -68,7 +70,10 @@ class OutputFolder:
         content = content or item.content  # a picture that is out of reach has not changed
         same = (item.content, item.task) == (content, self.task.identity)
         files = dict(item.files)
-        for kind in () if same else files.keys() - outcome.files.keys():
+        outdated = set() if same else files.keys() - outcome.files.keys()
+        for kind in outdated | outcome.files.keys():
+            self._rescue_edit(item, kind, outcome.files.get(kind, b""))
+        for kind in outdated:
             if os.path.isfile(path := self.path(kind, item.name)):  # noqa: PTH113 (never raises)
                 path.unlink()
             del files[kind]
@@ -84,6 +89,16 @@ class OutputFolder:
         item = replace(item, content=content, task=self.task.identity, files=files, row=outcome.row)
         self.ledger.put([item])
         return item
+
+    def _rescue_edit(self, item: Item, kind: str, new: bytes) -> None:
+        """An output that has changed since it was written may hold somebody's corrections."""
+        path = self.path(kind, item.name)
+        found = file_digest(path) if item.files.get(kind) else ""
+        if found and found not in (item.files[kind], bytes_digest(new)):
+            kept = self.root / EDITED / kind / f"{item.name}-{found[:8]}{path.suffix}"
+            kept.parent.mkdir(parents=True, exist_ok=True)
+            path.replace(kept)
+            self.rescued.append(kept)
 
     def rows(self, inputs: Inputs) -> Iterator[dict[str, Cell]]:
         """Of the inputs, and of what earlier commands did with pictures from other places."""

@@ -71,7 +71,10 @@ def main() -> NoReturn:
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     try:
-        sys.exit(app(prog_name="benchmark", standalone_mode=False))
+        status = app(prog_name="benchmark", standalone_mode=False)
+        if status == 130:  # what Typer makes of Ctrl-C
+            raise KeyboardInterrupt
+        sys.exit(status)
     except _UsageError as error:
         _fail(error.format_message(), status=2)  # type: ignore[attr-defined]
     except (KeyboardInterrupt, typer.Abort):

@@ -46,9 +46,10 @@ def value_of(parameter: Parameter, numbers: Sequence[float]) -> Any:
     members = sorted(values.element.nearest(one) for one in numbers)
     if parameter.growth is Growth.OCTAVE:
         return tuple(range(int(members[0]), int(members[-1]) + 1))
-    for position in range(1, len(members)):  # members that met would no longer fit a model
-        members[position] = max(members[position], round(1.1 * members[position - 1], 2))
-    return values.nearest(members)
+    # Members that met would no longer fit a model.
+    for position in range(1, len(members)):
+        members[position] = max(members[position], 1.1 * members[position - 1])
+    return values.nearest(one * min(values.element.high / members[-1], 1) for one in members)
 
 
 def as_lengths(parameter: Parameter, numbers: Doubles) -> Doubles:

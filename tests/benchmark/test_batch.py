@@ -86,6 +86,7 @@ def test_only_what_changed_is_redone(cli, worked, eyes):
     Path("out/masks/b.png").unlink()
     Path("out/masks/c.png").write_bytes(b"damaged")
     assert redone() == "bc"
+    assert [one.read_bytes() for one in Path("out/edited/masks").glob("c-*.png")] == [b"damaged"]
     for name, number in zip("abcd", [3, 1, 2, 0], strict=True):
         assert is_mask_of(f"out/masks/{name}.png", eyes[number])
     assert redone("--save", "scores") == "abcd"

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import benchmark
 from databases.catalog import BUILTIN
@@ -76,6 +77,16 @@ def test_a_flat_disc_has_no_vessels_and_no_ring(segment, variant, fov_given):
     result = segment(image, disc if fov_given else None, **variant)
     assert result.fov.sum() > 0.9 * disc.sum()
     assert not result.mask.any()
+
+
+@every_method
+@pytest.mark.parametrize("quality", [50, 95])
+def test_nor_has_one_that_was_saved_as_jpeg(segment, quality):
+    disc = np.hypot(*np.ogrid[-150:150, -160:160]) < 140
+    Image.fromarray((disc[..., None] * [180, 90, 40]).astype(np.uint8)).save(
+        "a.jpg", quality=quality
+    )
+    assert not segment(benchmark.read_image("a.jpg")).mask.any()
 
 
 @every_variant

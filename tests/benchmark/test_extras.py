@@ -1,0 +1,74 @@
+"""The extra scores, on cases that can be worked out by hand."""
+
+import json
+
+import numpy as np
+import pytest
+from sklearn.metrics import average_precision_score
+
+from benchmark.scoring.extras import extra_scores, narrower_than
+from benchmark.scoring.ranking import Ranking
+
+EVERYWHERE = np.ones((40, 120), bool)
+
+
+def bars(*boxes):
+    mask = np.zeros_like(EVERYWHERE)
+    for box in boxes:
+        mask[box] = True
+    return mask
+
+
+def extras(mask, reference, region=EVERYWHERE):
+    return extra_scores(mask, reference, region, 3, None)
+
+
+def test_a_gap_and_a_speck():
+    line = bars(np.s_[10, 10:110])
+    found = extras(bars(np.s_[10, 10:50], np.s_[10, 70:110], np.s_[30, 10:30]), line)
+    assert found == {
+        "cldice": pytest.approx(80),
+        "thin_sn": 80,
+        "components": 2,
+        "precision": 80,
+        "auprc": None,
+    }
+
+
+def test_cldice_forgives_a_wrong_width_but_not_a_lost_thin_vessel():
+    thick, thin = np.s_[10:19, :], np.s_[30, :]
+    assert extras(bars(np.s_[12:17, 2:-2]), bars(thick))["cldice"] == 100
+    found = extras(bars(thick), bars(thick, thin))
+    # The thick bar's skeleton has 112 of the reference's 232 skeleton pixels.
+    assert found["cldice"] == pytest.approx(100 * 2 * 112 / (112 + 232))
+    assert (found["thin_sn"], found["components"], found["precision"]) == (0, -1, 100)
+
+
+@pytest.mark.parametrize(("limit", "width"), [(3, 1), (3, 2), (3, 3), (3, 8), (9, 8), (9, 9)])
+def test_a_bar_is_thin_below_the_limit(limit, width):
+    bar = bars(np.s_[10 : 10 + width, :])
+    assert narrower_than(bar, limit).sum() == (bar.sum() if width < limit else 0)
+
+
+def test_nothing_outside_the_region_counts_and_an_empty_mask_scores_zero():
+    line, region = bars(np.s_[10, 10:50]), bars(np.s_[:, :60])
+    assert extras(line | bars(np.s_[5:9, 80:]), line, region) == extras(line, line)
+    assert list(extras(bars(), line).values()) == [0, 0, -1, 0, None]
+
+
+@pytest.mark.parametrize("levels", [3, 50, 10**6])
+def test_the_area_under_the_precision_recall_curve_is_scikit_learns(levels):
+    rng = np.random.default_rng(levels)
+    truth = rng.random(5000) < 0.1
+    score = np.rint(levels * (rng.random(5000) + 0.4 * truth))
+    ours = Ranking(score, truth, np.ones(5000, bool)).average_precision()
+    assert ours == pytest.approx(100 * average_precision_score(truth, score))
+
+
+def test_they_come_on_request_and_stay_in_the_record(folder_db, cli):
+    command = ("run", "--db", folder_db, "--method", "nguyen", "--format", "json")
+    assert "cldice" not in json.loads(cli(*command).out)[0]
+    method, observer = json.loads(cli(*command, "--extras").out)
+    assert 0 < method["auprc"] < 100
+    assert (observer["auprc"], observer["cldice"] > 50) == (None, True)
+    assert json.loads(cli("table", "--format", "json").out) == [method, observer]

@@ -1,0 +1,175 @@
+"""`benchmark score`."""
+
+import json
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+from PIL import Image
+from sklearn.metrics import accuracy_score, matthews_corrcoef, roc_auc_score
+
+import benchmark
+from benchmark.outside.pairing import Ids
+from benchmark.records import read_records
+from databases.catalog import BUILTIN, open_database
+
+SCORES = ["mcc", "acc", "sn", "sp", "auc", "f1"]
+
+
+@pytest.fixture
+def samples(folder_db):
+    return [one.load() for one in open_database(str(folder_db), Path()).test_entries.values()]
+
+
+@pytest.fixture
+def maps(samples):
+    """By id, 8-bit maps that are right but for some noise."""
+    rng = np.random.default_rng(0)
+    return {
+        one.id: np.clip(rng.normal(70 + 110 * one.reference, 35), 0, 255).astype(np.uint8)
+        for one in samples
+    }
+
+
+def write(maps, pattern="{}.png", convert=lambda one: one, folder="maps"):
+    for name, values in maps.items():
+        path = Path(folder, pattern.format(name))
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if path.suffix == ".npy":
+            np.save(path, convert(values))
+        else:
+            Image.fromarray(convert(values)).save(path)
+    return folder
+
+
+def scored(folder, db, **keywords):
+    return benchmark.score(folder, db, "mine", **keywords).iloc[0]
+
+
+def test_scores_agree_with_scikit_learn_and_make_an_ordinary_record(folder_db, samples, maps, cli):
+    command = ("score", write(maps), "--db", folder_db, "--name", "=<b>1", "--format", "json")
+    ours, observer = json.loads(cli(*command).out)
+    pairs = [(one.reference[one.fov], maps[one.id][one.fov]) for one in samples]
+    mcc = np.mean([matthews_corrcoef(truth, values > 127) for truth, values in pairs])
+    assert ours["mcc"] == pytest.approx(100 * mcc)
+    assert ours["auc"] == pytest.approx(100 * np.mean([roc_auc_score(*pair) for pair in pairs]))
+    assert (ours["method"], observer["method"]) == ("=<b>1", "second-observer")
+    cli("run", "--db", folder_db, "--method", "nguyen")
+    table = cli("table").out
+    assert table.count("| Method") == 1
+    assert "=&lt;b&gt;1" in table
+    assert "nguyen" in table
+
+
+@pytest.mark.parametrize(
+    ("pattern", "convert"),
+    [
+        ("{}_test.PNG", lambda one: one.astype(np.uint16) * 257),
+        ("pred{}.tif", lambda one: (one / 255).astype(np.float32)),
+        ("{}.npy", lambda one: one / 255),
+        ("run/{}_epoch_10.npy", lambda one: (one / 255).astype(">f4")[None, None]),
+        ("{}/vessels.png", lambda one: np.dstack([one] * 3 + [np.full_like(one, 255)])),
+    ],
+)
+def test_every_format_and_name_gives_the_same_scores(pattern, convert, folder_db, maps):
+    plain = scored(write(maps), folder_db)[SCORES]
+    other = scored(write(maps, pattern, convert, "other"), folder_db)[SCORES]
+    assert list(other) == pytest.approx(list(plain))
+
+
+@pytest.mark.parametrize("white", [True, 1, 255])
+def test_a_mask_scores_as_its_map_but_has_no_auc(white, folder_db, maps):
+    plain = scored(write(maps), folder_db)
+    kind = bool if white is True else np.uint8
+    folder = write(maps, convert=lambda one: ((one > 127) * white).astype(kind), folder="masks")
+    row = scored(folder, folder_db, extras=True)
+    assert row["mcc"] == plain["mcc"]
+    assert (row["auc"], row["auprc"]) == (None, None)
+
+
+def test_an_empty_map_stays_in_the_mean_and_the_surround_never_counts(folder_db, samples, maps):
+    floats = {one.id: np.where(one.fov, maps[one.id] / 255, np.nan) for one in samples}
+    plain = scored(write(maps), folder_db)
+    assert scored(write(floats, "{}.npy", folder="nan"), folder_db)["auc"] == plain["auc"]
+    scored(write({"01": 0 * maps["01"]}), folder_db)
+    (record,) = (one for one in read_records(Path("results")) if one.contender.method == "mine")
+    empty = record.images[0].scores
+    assert (empty.mcc, empty.f1, empty.auc) == (0, 0, 50)
+
+
+def test_missing_doubled_and_misfit_files_are_named_before_any_scoring(folder_db, maps, cli):
+    write({"01": maps["01"], "1": maps["1"][:-2], "10": maps["10"]})
+    write({"10": maps["11"]}, "{}_pred.png")
+    error = cli("score", "maps", "--db", folder_db, fails=True).err
+    for part in ("no prediction for 11.", "both candidates for 10", "168 x 171, but", "168 x 173"):
+        assert part in error
+    assert not Path("results").exists()
+    assert "holds no predictions" in cli("score", "nowhere", "--db", folder_db, fails=True).err
+
+
+@pytest.mark.parametrize(
+    ("pattern", "convert", "message"),
+    [
+        ("{}.npy", lambda one: np.where(one > 200, np.nan, one / 255), "NaN"),
+        ("{}.npy", lambda one: one / 25 - 5, "give a threshold"),
+        ("{}.npy", lambda one: np.stack([one, one]), "vessel class alone"),
+        ("{}.npy", lambda one: one.astype(object), "no array of numbers"),
+        ("{}.png", lambda one: one < 128, "looks inverted"),
+        ("{}.png", lambda one: cv2.applyColorMap(one, cv2.COLORMAP_VIRIDIS), "in colour"),
+    ],
+)
+def test_a_map_without_one_meaning_is_refused(pattern, convert, message, folder_db, maps, cli):
+    folder = write(maps, pattern, convert)
+    assert message in cli("score", folder, "--db", folder_db, fails=True).err
+
+
+def test_predictions_are_resized_only_on_request(folder_db, maps):
+    plain = scored(write(maps), folder_db)
+    folder = write(maps, convert=lambda one: one.repeat(2, 0).repeat(2, 1), folder="large")
+    with pytest.raises(ValueError, match="--resize"):
+        scored(folder, folder_db)
+    assert scored(folder, folder_db, resize=True)["mcc"] == pytest.approx(plain["mcc"])
+
+
+def test_a_folds_threshold_is_the_best_on_its_training_predictions(folder_db, samples, maps):
+    by_id = {one.id: one for one in samples}
+    fold = open_database(str(folder_db), Path()).folds[0]
+    # Test maps whose own best threshold lies far away must not move it.
+    maps |= {one.id: maps[one.id] // 4 for one in fold.test}
+    scored(write(maps), folder_db, train_predictions="maps")
+    (record,) = (one for one in read_records(Path("results")) if one.contender.method == "mine")
+    (chosen,) = {one.parameters["threshold"] for one in record.images if one.id == fold.test[0].id}
+
+    def accuracy(level):
+        own = [by_id[one.id] for one in fold.train]
+        return np.mean([accuracy_score(s.reference[s.fov], maps[s.id][s.fov] > level) for s in own])
+
+    assert accuracy(round(255 * chosen)) > max(map(accuracy, range(100, 200, 2))) - 5e-4
+
+
+@pytest.mark.parametrize(
+    ("database", "name", "wanted"),
+    [
+        ("drive", "01_test", "01"),
+        ("drive", "21_training_prob", "21"),
+        ("drive", "unet2_07", "07"),
+        ("drive", "fold_10/7", "07"),
+        ("stare", "im0001_pred", "im0001"),
+        ("stare", "IM0163.ah", "im0163"),
+        ("stare", "0044", "im0044"),
+        ("chase", "Image_01L_1stHO", "Image_01L"),
+        ("chase", "pred_11r", "Image_11R"),
+        ("hrf", "07_dr_seg", "07_dr"),
+        ("hrf", "07_H", "07_h"),
+        ("aria", "aria_a_10_13_pred", "aria_a_10_13"),
+    ],
+)
+def test_ids_are_found_under_the_names_that_people_give(database, name, wanted):
+    assert Ids([*BUILTIN[database].ids, wanted]).in_name(name) == [wanted]
+
+
+def test_an_id_is_never_taken_for_a_part_of_another():
+    ids = Ids(["1", "10", "01", "1_A", "eye 1"])
+    names = ["1_pred", "10_pred", "01_pred", "1_A_pred", "eye_1", "100"]
+    assert [ids.in_name(one) for one in names] == [["1"], ["10"], ["01"], ["1_A"], ["eye 1"], []]

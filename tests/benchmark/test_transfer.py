@@ -1,0 +1,55 @@
+"""`--train-db`."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+import benchmark
+from benchmark.models import read_model
+from benchmark.records import read_records
+
+SMALL = {"samples": 4000, "vessel_components": 2, "background_components": 2}
+
+
+def record_of(database, params):
+    records = read_records(Path("results"))
+    return next(
+        one
+        for one in records
+        if one.protocol.database == database and one.contender.params.startswith(params)
+    )
+
+
+def test_a_model_is_trained_on_the_other_database_alone(folder_db, make_db):
+    other = make_db("other", 200, 20)
+    row = benchmark.run(folder_db, "soares", train_db=other, **SMALL).iloc[0]
+    assert row["params"].startswith("published, from other")
+    assert (row["images"], row["mcc"] > 30) == (4, True)
+    (path,) = Path("results").rglob("soares-*.npz")
+    benchmark.run(other, "nguyen")
+    assert {*read_model(path).training} == {one.pixels for one in record_of("other", "pub").images}
+
+
+def test_a_tuned_setting_moves_to_the_other_scale(folder_db, make_db, cli):
+    other = make_db("other", 320, 20)
+    chosen = ("--db", other, "--train-db", folder_db, "--method", "nguyen", "--format", "json")
+    assert "has not been tuned" in cli("run", *chosen, "--params", "tuned", fails=True).err
+    tuned = json.loads(cli("tune", *chosen, "--range", "window=5,7").out)[0]
+    assert json.loads(cli("run", *chosen, "--params", "tuned").out)[0]["mcc"] == tuned["mcc"]
+    own = json.loads(next(Path("results").rglob("setting-1.json")).read_text())["parameters"]
+    assert record_of("other", "tuned").images[0].parameters == own | {"window": 2 * own["window"]}
+    assert f"{tuned['mcc']:.2f}" in cli("table", "--show", "transfer").out
+
+
+def test_an_image_that_both_databases_hold_is_not_scored(folder_db, make_db):
+    copy = shutil.copytree(folder_db, "copy")
+    with pytest.raises(ValueError, match="among the images that train or tune"):
+        benchmark.run(folder_db, "soares", train_db=copy, **SMALL)
+    with pytest.raises(ValueError, match="among the images that train or tune"):
+        benchmark.tune(folder_db, "nguyen", train_db=copy, ranges={"window": [5]})
+    with pytest.raises(ValueError, match="another database"):
+        benchmark.run(folder_db, "soares", train_db=folder_db)
+    with pytest.raises(ValueError, match="would change nothing"):
+        benchmark.run(folder_db, "nguyen", train_db=copy)
