@@ -17,6 +17,7 @@ from benchmark.cli import (
     data,
     methods,
     predict,
+    report,
     run,
     score,
     study,
@@ -33,6 +34,7 @@ app.command()(train.train)
 app.command()(score.score)
 app.command()(study.study)
 app.command()(table.table)
+app.command()(report.report)
 app.command()(compare.compare)
 app.command()(audit.audit)
 app.command()(batch.segment)

@@ -2,9 +2,12 @@
 
 import io
 import math
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Literal, NamedTuple
 
 import matplotlib
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -13,18 +16,35 @@ from benchmark.files import write_file
 
 # Okabe and Ito's palette, which stays apart under colour blindness.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#000000")
+Dashes = Literal["-", "--", ":", "-."]
+_DASHES: tuple[Dashes, ...] = ("-", "--", ":", "-.")
+_MARKERS = "osD^vPX<>ph"
 # Without a date or a version, a figure's file changes only with the figure.
 _METADATA: dict[str, dict[str, None]] = {
     "png": {"Software": None},
     "svg": dict.fromkeys(["Creator", "Date", "Format", "Type"]),
     "pdf": dict.fromkeys(["Creator", "Producer", "CreationDate"]),
 }
+FIGURE_FORMATS = tuple(_METADATA)
 
 
-def panels(count: int) -> tuple[Figure, list[Axes]]:
+class Style(NamedTuple):
+    colour: str
+    dashes: Dashes = "-"
+    marker: str = "o"
+
+
+def distinct_style(number: int) -> Style:
+    """Dashes change when the colours run out, and markers differ in grey print too."""
+    lap, place = divmod(number, len(COLOURS))
+    return Style(COLOURS[place], _DASHES[lap % len(_DASHES)], _MARKERS[number % len(_MARKERS)])
+
+
+def panels(count: int, size: tuple[float, float] | None = None) -> tuple[Figure, list[Axes]]:
+    """`size` is that of the whole figure, in inches."""
     columns = min(count, 3)
     rows = math.ceil(count / columns)
-    figure = Figure(figsize=(max(4 * columns, 8), 3.3 * rows + 0.9), layout="constrained")
+    figure = Figure(figsize=size or (max(4 * columns, 8), 3.3 * rows + 0.9), layout="constrained")
     found = [figure.add_subplot(rows, columns, number + 1) for number in range(count)]
     for axes in found:
         axes.grid(alpha=0.3)
@@ -35,19 +55,34 @@ def panels(count: int) -> tuple[Figure, list[Axes]]:
 def with_legend(figure: Figure, title: str) -> Figure:
     lines = {str(line.get_label()): line for axes in figure.axes for line in axes.lines}
     named = {label: line for label, line in lines.items() if not label.startswith("_child")}
-    legend = figure.legend(
-        named.values(), named, loc="outside lower center", ncols=4, frameon=False
-    )
-    for text in legend.get_texts():
-        text.set_parse_math(False)
+    add_legend(figure, named, 4)
     figure.suptitle(title, parse_math=False)
     return figure
 
 
-def figure_bytes(figure: Figure, form: str) -> bytes:
+def add_legend(
+    figure: Figure, named: Mapping[str, Artist], columns: int, size: float | None = None
+) -> None:
+    # The names go in afterwards, since a legend may drop those that start with an underscore.
+    legend = figure.legend(
+        named.values(),
+        ["name"] * len(named),
+        loc="outside lower center",
+        ncols=columns,
+        frameon=False,
+        fontsize=size,
+    )
+    for text, name in zip(legend.get_texts(), named, strict=True):
+        text.set(text=name, parse_math=False)
+
+
+def figure_bytes(figure: Figure, form: str, dpi: int = 100) -> bytes:
+    """Text stays text in SVG and PDF, so that it can be searched and edited."""
     content = io.BytesIO()
-    with matplotlib.rc_context({"svg.hashsalt": "vesselbench", "pdf.fonttype": 42}):
-        figure.savefig(content, format=form, dpi=100, metadata=_METADATA[form])
+    with matplotlib.rc_context(
+        {"svg.hashsalt": "vesselbench", "svg.fonttype": "none", "pdf.fonttype": 42}
+    ):
+        figure.savefig(content, format=form, dpi=dpi, metadata=_METADATA[form])
     return content.getvalue()
 
 

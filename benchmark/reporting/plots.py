@@ -1,44 +1,61 @@
-"""ROC curves, and what a search's objective loses along each parameter."""
+"""ROC and precision-recall curves, and what a search's objective loses along each parameter."""
 
 from collections.abc import Mapping, Sequence
 from itertools import cycle
+from operator import attrgetter
+from typing import NamedTuple
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from benchmark.records import SECOND_OBSERVER, Protocol, Record
-from benchmark.reporting.figures import COLOURS, panels, with_legend
+from benchmark.reporting.figures import COLOURS, Style, distinct_style, panels, with_legend
 from benchmark.reporting.rows import summary
 from benchmark.scoring.counts import SCORE_TITLES
+from benchmark.scoring.ranking import Curve, pooled_curve
 from benchmark.search.outcome import Outcome
+from methods.arrays import Doubles
 
-_FALSE_ALARMS = np.linspace(0, 20, 201)  # percent; the part of the curve in which methods work
+OBSERVER_STYLE = Style("#000000", ":", "*")
+_FALSE_ALARMS = 20  # percent; the part of the ROC curve in which methods work
+_RECALLS = np.linspace(0.01, 1, 199)
 _LARGEST_LOSS = 2.0  # points
+
+
+class Trace(NamedTuple):
+    """A record as a plot shows it."""
+
+    record: Record
+    name: str
+    style: Style
+
+    @property
+    def marker_size(self) -> int:
+        return 11 if self.style == OBSERVER_STYLE else 5
 
 
 def roc_plot(
     records: Sequence[Record], cleaned: Mapping[tuple[str, str], Mapping[str, list[float]]]
 ) -> Figure:
-    """The tuned methods' curves, averaged over images at equal specificity."""
+    """The study's: the tuned methods' curves, with a panel for each protocol."""
     shown = [one for one in records if one.curves and one.contender.params.startswith("tuned")]
     shown.sort(key=lambda one: (one.protocol.database, one.contender.method))
-    colours = dict(zip(sorted({one.contender.method for one in shown}), cycle(COLOURS)))
+    methods = sorted({one.contender.method for one in shown})
     observers = {one.protocol: one for one in records if one.contender.method == SECOND_OBSERVER}
     protocols: list[Protocol] = list(dict.fromkeys(one.protocol for one in shown))
     figure, found = panels(len(protocols))
     for protocol, axes in zip(protocols, found, strict=True):
+        traces, after = [], {}
         for record in (one for one in shown if one.protocol == protocol):
-            method, scores = record.contender.method, summary(record)
+            method = record.contender.method
             name = method + "*" * bool(record.contender.caveat)
-            axes.plot(_FALSE_ALARMS, _mean_sensitivity(record), color=colours[method], label=name)
-            axes.plot(100 - scores.sp, scores.sn, "o", color=colours[method], markersize=4)
-            if points := cleaned.get((protocol.database, method)):
-                alarms, label = 100 - np.array(points["sp"]), f"{method}, after cleaning"
-                axes.plot(alarms, points["sn"], "--", color=colours[method], label=label)
+            style = distinct_style(methods.index(method))._replace(marker="o")
+            traces.append(Trace(record, name, style))
+            after[name] = cleaned.get((protocol.database, method), {})
         if protocol in observers:
-            scores = summary(observers[protocol])
-            axes.plot(100 - scores.sp, scores.sn, "k*", markersize=11, label="second observer")
-        axes.set(xlim=(0, _FALSE_ALARMS[-1]), ylim=(40, 100), xlabel="100 − Sp, %", ylabel="Sn, %")
+            traces.append(Trace(observers[protocol], "second observer", OBSERVER_STYLE))
+        draw_roc(axes, traces, after)
         axes.set_title(
             f"{protocol.database}\n{protocol.note}".strip(), fontsize=10, parse_math=False
         )
@@ -47,12 +64,67 @@ def roc_plot(
     return with_legend(figure, "\n".join([title, *caveats]))
 
 
-def _mean_sensitivity(record: Record) -> list[float]:
-    curves = [curve[::-1, 1:] / curve[0, 1:] for curve in record.curves if curve[0, 1:].all()]
-    return list(
-        100
-        * np.mean([np.interp(_FALSE_ALARMS / 100, one[:, 1], one[:, 0]) for one in curves], axis=0)
-    )
+def draw_roc(
+    axes: Axes, traces: Sequence[Trace], cleaned: Mapping[str, Mapping[str, list[float]]] = {}
+) -> None:
+    """Averaged over images at equal specificity. `cleaned` has further curves, by name."""
+    decisions = [summary(one.record) for one in traces]
+    right = min(max(_FALSE_ALARMS, *(105 - one.sp for one in decisions)), 100)
+    bottom = max(min(40, *(one.sn - 3 for one in decisions)), 0)
+    alarms = np.linspace(0, right, 201)
+    for trace, scores in zip(traces, decisions, strict=True):
+        rates = [curve[::-1, 1:] / curve[0, 1:] for curve in _curves(trace.record)]
+        found = [np.interp(alarms / 100, one[:, 1], one[:, 0]) for one in rates]
+        _draw(axes, trace, alarms, found, (100 - scores.sp, scores.sn))
+        if points := cleaned.get(trace.name):
+            label = f"{trace.record.contender.method}, after cleaning"
+            after = 100 - np.array(points["sp"])
+            axes.plot(after, points["sn"], "--", color=trace.style.colour, label=label)
+    axes.set(xlim=(0, right), ylim=(bottom, 100), xlabel="100 − Sp, %", ylabel="Sn, %")
+    axes.locator_params("x", nbins=5)
+
+
+def draw_precision_recall(axes: Axes, traces: Sequence[Trace]) -> None:
+    """Averaged over images at equal recall."""
+    lowest = 30.0
+    for trace in traces:
+        record = trace.record
+        counts = np.array([one.counts for one in record.images])
+        tp, fp, *_ = counts.sum(0, keepdims=True).T if _is_pooled(record) else counts.T
+        point = summary(record).sn, float(100 * np.mean(tp / np.maximum(tp + fp, 1)))
+        _draw(axes, trace, 100 * _RECALLS, list(map(_precisions, _curves(record))), point)
+        lowest = max(min(lowest, min(point) - 3), 0)
+    limits = lowest, 101
+    axes.set(xlim=limits, ylim=limits, xlabel="Recall (Sn), %", ylabel="Precision, %")
+
+
+def _precisions(curve: Curve) -> Doubles:
+    """Between thresholds the counts are linear, and precision is not."""
+    _, tp, fp = curve[::-1].T
+    found = _RECALLS * tp[-1]
+    return np.asarray(found / (found + np.interp(found, tp, fp)), np.float64)
+
+
+def _is_pooled(record: Record) -> bool:
+    return record.protocol.average == "pooled"
+
+
+def _curves(record: Record) -> list[Curve]:
+    """Those to average. An image with one class only has none."""
+    pooled = record.curves and _is_pooled(record)
+    curves = [pooled_curve(record.curves)] if pooled else record.curves
+    return [one for one in curves if one[0, 1:].all()]
+
+
+def _draw(
+    axes: Axes, trace: Trace, x: Doubles, fractions: Sequence[Doubles], point: tuple[float, float]
+) -> None:
+    """The mean curve, if there is one, and the point of the record's own decision."""
+    colour, dashes, marker = trace.style
+    if fractions:
+        axes.plot(x, 100 * np.mean(fractions, axis=0), dashes, color=colour, label=trace.name)
+    label = None if fractions else trace.name
+    axes.plot(*point, marker, color=colour, markersize=trace.marker_size, label=label, zorder=3)
 
 
 def sensitivity_plot(outcomes: Sequence[Outcome]) -> Figure:
@@ -61,17 +133,35 @@ def sensitivity_plot(outcomes: Sequence[Outcome]) -> Figure:
     objective = SCORE_TITLES[outcomes[0].objective]
     figure, found = panels(len(names))
     for name, axes in zip(names, found, strict=True):
-        for outcome, colour in zip(sorted(outcomes, key=lambda one: one.database), cycle(COLOURS)):
-            for fold in outcome.folds:
-                values, scores = np.array(fold.profiles.get(name, []), float).reshape(-1, 2).T
-                style = ".-" if len(values) < 50 else "-"
-                loss = scores - scores.max(initial=0)
-                axes.plot(values, loss, style, color=colour, label=outcome.database, linewidth=1)
-        if axes.dataLim.x1 > 1000:
-            axes.set_xscale("symlog")
-            axes.set_xlim(left=0)
+        profiles = [
+            (outcome.database, colour, fold.profiles.get(name, []))
+            for outcome, colour in zip(sorted(outcomes, key=attrgetter("database")), cycle(COLOURS))
+            for fold in outcome.folds
+        ]
+        # A plug-in's parameter may be a choice among words.
+        words = sorted({x for *_, profile in profiles for x, _ in profile if isinstance(x, str)})
+        for database, colour, profile in profiles:
+            points = [(words.index(x) if x in words else x, y) for x, y in profile]
+            values, scores = np.array(points, float).reshape(-1, 2).T
+            style = "o" if words else ".-" if len(values) < 50 else "-"
+            loss = scores - scores.max(initial=0)
+            axes.plot(values, loss, style, color=colour, label=database, linewidth=1)
+        if words:
+            axes.set_xticks(range(len(words)), words, parse_math=False)
+        else:
+            _scale_values(axes)
         lowest = max(axes.dataLim.y0, -_LARGEST_LOSS) - 0.01
         axes.set(
             xlabel=name, ylabel=f"{objective} less its best, points", ylim=(lowest, -0.05 * lowest)
         )
     return with_legend(figure, f"{outcomes[0].method}: sensitivity on training images")
+
+
+def _scale_values(axes: Axes) -> None:
+    x, y = np.vstack([line.get_xydata() for line in axes.lines]).T
+    near = x[y >= -_LARGEST_LOSS]
+    if len(near) and 0 < np.ptp(near) < np.ptp(x) / 1000:  # a plug-in tries every threshold
+        axes.set_xlim(near.min(), near.max())
+    elif axes.dataLim.x1 > 1000:
+        axes.set_xscale("symlog")
+        axes.set_xlim(left=0)

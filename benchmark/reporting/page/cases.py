@@ -1,0 +1,123 @@
+"""The best and the worst image of rows, for as many rows as time and the page's size allow."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from benchmark.context import Context
+from benchmark.records import ImageResult, Record
+from benchmark.reporting.page.groups import Group, is_observer, is_own, short_names
+from benchmark.reporting.page.pictures import Picture, error_picture
+from benchmark.reporting.page.repeating import Repeat, Repeater, UnrepeatableError
+from benchmark.reporting.page.tables import median_seconds
+from benchmark.reporting.rows import summary
+
+# For the whole page, shared equally among its protocols. Time is judged from the records, so that
+# the same records always give the same page.
+_MOST_ROWS = 20
+_MOST_SECONDS = 15
+_SECONDS_PER_PIXEL = 5e-8  # to read and paint an image
+_OVER_BUDGET = "left out for time and size; choose rows with --db and --method"
+
+
+@dataclass(frozen=True)
+class Case:
+    kind: str
+    image: ImageResult
+    picture: Picture
+
+
+@dataclass
+class Gallery:
+    rows: list[tuple[str, Record, list[Case]]] = field(default_factory=list)
+    gaps: dict[str, list[str]] = field(default_factory=dict)  # the rows left out, by reason
+
+    @property
+    def notes(self) -> list[str]:
+        return [
+            f"No overlays{' of ' if names else ''}{'; '.join(names)}: {reason}."
+            for reason, names in self.gaps.items()
+        ]
+
+    def leave_out(self, name: str, reason: object) -> None:
+        self.gaps.setdefault(str(reason), []).append(name)
+
+
+@dataclass(frozen=True)
+class _Row:
+    record: Record
+    name: str
+    repeats: dict[str, Repeat]  # by kind of case
+
+
+def galleries(groups: Sequence[Group], repeater: Repeater, context: Context) -> list[Gallery]:
+    found = [Gallery() for _ in groups]
+    chosen = [
+        (gallery, row)
+        for group, gallery in zip(groups, found, strict=True)
+        for row in _choose(group, 1 / len(groups), repeater, gallery)
+    ]
+    repeats = [one for _, row in chosen for one in row.repeats.values()]
+    painted = dict(context.map("overlays", _paint, repeats))
+    results = (painted[position] for position in range(len(repeats)))
+    for gallery, row in chosen:
+        cases = []
+        for kind, result in [(kind, next(results)) for kind in row.repeats]:
+            if isinstance(result, UnrepeatableError):
+                gallery.leave_out(row.name, result)
+                break
+            cases.append(Case(kind, row.repeats[kind].recorded, result))
+        else:
+            gallery.rows.append((row.name, row.record, cases))
+    for group, gallery in zip(groups, found, strict=True):
+        for note in gallery.notes:
+            context.say("" if _OVER_BUDGET in note else f"{group.name}: {note}")
+    return found
+
+
+def _choose(group: Group, share: float, repeater: Repeater, gallery: Gallery) -> list[_Row]:
+    """The user's own rows first, then by MCC. Own and named rows may take any time."""
+    try:
+        repeater.database(group.protocol)
+    except UnrepeatableError as reason:
+        gallery.gaps[str(reason)] = []
+        return []
+
+    def is_wanted(record: Record) -> bool:
+        return is_own(record) or record.contender.method in repeater.named
+
+    def place(record: Record) -> tuple[float, ...]:
+        return not is_own(record), not is_wanted(record), is_observer(record), -summary(record).mcc
+
+    named = list(zip(group.drawn, short_names(group.drawn), strict=True))
+    named.sort(key=lambda row: place(row[0]))
+    rows: list[_Row] = []
+    seconds = share * _MOST_SECONDS
+    for record, name in named:
+        images = _extremes(record)
+        reading = _SECONDS_PER_PIXEL * sum(record.images[0].counts)
+        cost = len(images) * (reading + (median_seconds(record) or 0))
+        if len(rows) >= max(int(share * _MOST_ROWS), 1) or (
+            cost > seconds and not is_wanted(record)
+        ):
+            gallery.leave_out(name, _OVER_BUDGET)
+            continue
+        try:
+            repeats = repeater.repeats(record, list(images.values()))
+        except UnrepeatableError as reason:
+            gallery.leave_out(name, reason)
+        else:
+            rows.append(_Row(record, name, dict(zip(images, repeats, strict=True))))
+            seconds -= cost
+    return rows
+
+
+def _extremes(record: Record) -> dict[str, ImageResult]:
+    worst, *others = sorted(record.images, key=lambda one: one.scores.mcc)
+    return {"Best": others[-1], "Worst": worst} if others else {"Only": worst}
+
+
+def _paint(repeat: Repeat) -> Picture | UnrepeatableError:
+    try:
+        return error_picture(*repeat.run())
+    except UnrepeatableError as reason:
+        return UnrepeatableError(str(reason))  # without its traceback, which holds the image

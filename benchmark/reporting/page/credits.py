@@ -1,0 +1,37 @@
+"""Whom to cite, and where the records come from."""
+
+from collections.abc import Mapping, Sequence
+
+from benchmark.records import Record
+from benchmark.reporting.markup import Table
+from benchmark.reporting.page.groups import builtin_method
+from databases.catalog import BUILTIN
+
+
+def citations(records: Sequence[Record]) -> Mapping[str, Mapping[str, str]]:
+    """Of the built-in methods and databases, by heading and name."""
+    methods = {
+        method.name: f"{method.citation}." + f" This is {method.caveat}." * bool(method.caveat)
+        for method in map(builtin_method, records)
+        if method
+    }
+    names = {one.protocol.database for one in records if not one.protocol.location}
+    databases = {
+        one.title: f"{one.citation.rstrip('.')}. Terms: {one.terms.rstrip('.')}."
+        for name, one in BUILTIN.items()
+        if name in names
+    }
+    found = {"Methods": methods, "Databases": databases}
+    return {heading: dict(sorted(cited.items())) for heading, cited in found.items() if cited}
+
+
+def origins(records: Sequence[Record]) -> Table:
+    days: dict[tuple[str, str], list[str]] = {}
+    for about in (one.provenance for one in records):
+        key = about.get("versions", {}).get("vesselbench", ""), about.get("hardware", "")
+        days.setdefault(key, []).append(about["created"][:10])
+    rows = [
+        [hardware, version, " to ".join(sorted({min(made), max(made)})), str(len(made))]
+        for (version, hardware), made in sorted(days.items())
+    ]
+    return Table("Where the records were made", ["Machine", "vesselbench", "Date", "Rows"], rows, 3)

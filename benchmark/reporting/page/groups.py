@@ -1,0 +1,115 @@
+"""The rows of each protocol: which the page opens on, which it draws, and under what names."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from benchmark.files import folder_name
+from benchmark.prediction.settings import RIVALS
+from benchmark.records import SECOND_OBSERVER, Protocol, Record
+from benchmark.reporting.tables import by_protocol, full_label
+from benchmark.scoring.counts import SCORE_TITLES
+from benchmark.search.space import PREPROCESS
+from benchmark.transfer import split_label
+from methods.contract import Method
+from methods.registry import METHODS
+
+_FEW_ROWS = 9  # so many are all shown and drawn
+_TUNED = f"tuned for {SCORE_TITLES['acc']}"
+
+
+@dataclass(frozen=True)
+class Group:
+    name: str  # tells it from the page's other protocols
+    slug: str  # for links and file names
+    rows: Sequence[Record]
+    main: Sequence[Record]
+    drawn: Sequence[Record]
+
+    @property
+    def protocol(self) -> Protocol:
+        return self.rows[0].protocol
+
+
+def make_groups(records: Sequence[Record]) -> list[Group]:
+    """The user's own rows come first in each."""
+    found = [sorted(rows, key=lambda one: not is_own(one)) for rows in by_protocol(records)]
+    protocols = [rows[0].protocol for rows in found]
+    names = numbered((_protocol_name(one, protocols) for one in protocols), "{} [{}]")
+    slugs = numbered(folder_name(name).strip("_").lower() or "database" for name in names)
+    return [
+        Group(name, slug, rows, main := _main(rows), _drawn(main))
+        for name, slug, rows in zip(names, slugs, found, strict=True)
+    ]
+
+
+def numbered(names: Iterable[str], pattern: str = "{}-{}") -> list[str]:
+    """Made distinct by numbering the repeated ones."""
+    found: list[str] = []
+    for name in names:
+        choices = (pattern.format(name, number) for number in range(2, len(found) + 2))
+        found.append(next(one for one in (name, *choices) if one not in found))
+    return found
+
+
+def is_observer(record: Record) -> bool:
+    return record.contender.method == SECOND_OBSERVER
+
+
+def is_outside(record: Record) -> bool:
+    return "predictions" in record.provenance
+
+
+def builtin_method(record: Record) -> type[Method] | None:
+    """Predictions and functions may borrow a built-in name; a function's version is a digest."""
+    method = METHODS.get(record.contender.method)
+    borrowed = is_outside(record) or isinstance(record.contender.version, str)
+    return None if borrowed else method
+
+
+def is_own(record: Record) -> bool:
+    """Outside predictions and plug-ins."""
+    return not (is_observer(record) or builtin_method(record))
+
+
+def short_names(records: Sequence[Record]) -> list[str]:
+    """With the setting only where the method's name does not tell the rows apart."""
+    rows = Counter(one.contender.method for one in records)
+    return [
+        one.method if rows[one.method] == 1 else f"{one.method}, {full_label(one)}"
+        for one in (record.contender for record in records)
+    ]
+
+
+def _protocol_name(protocol: Protocol, protocols: Sequence[Protocol]) -> str:
+    namesakes = [one for one in protocols if one.database == protocol.database]
+    differing = [
+        getattr(protocol, field)
+        for field in ("split", "region", "average")
+        if len({getattr(one, field) for one in namesakes}) > 1
+    ]
+    return " ".join([protocol.database, *differing])
+
+
+def _main(rows: Sequence[Record]) -> Sequence[Record]:
+    """A method that has only variants keeps them."""
+    if len(rows) <= _FEW_ROWS:
+        return rows
+    plain = {one.contender.method for one in rows if not _is_variant(one)}
+    return [one for one in rows if not _is_variant(one) or one.contender.method not in plain]
+
+
+def _is_variant(record: Record) -> bool:
+    contender = record.contender
+    label, source = split_label(contender.params)
+    searched = label.startswith(("tuned for", "predicted for")) and not label.startswith(_TUNED)
+    changed = PREPROCESS in (contender.changes or {}) or contender.seed
+    return not is_own(record) and bool(source or searched or changed or label in RIVALS)
+
+
+def _drawn(main: Sequence[Record]) -> Sequence[Record]:
+    """Among many rows, a built-in method that was tuned is drawn with that setting alone."""
+    if len(main) <= _FEW_ROWS:
+        return main
+    tuned = {one.contender.method: one for one in main[::-1] if one.contender.params == _TUNED}
+    return [one for one in main if is_own(one) or tuned.get(one.contender.method, one) is one]

@@ -1,0 +1,138 @@
+"""Making a record's masks again. Nothing is downloaded or trained, and no record names code."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from benchmark.digests import array_digest
+from benchmark.errors import BenchmarkError
+from benchmark.measuring import MethodTrial, SecondObserver, Trial, scored_region
+from benchmark.models import SHIPPED, TrainedModel, read_model
+from benchmark.outside.pairing import pair
+from benchmark.outside.trial import FileTrial
+from benchmark.plugins import load_plugin, plugin_name
+from benchmark.records import ImageResult, Protocol, Record
+from benchmark.reporting.page.groups import builtin_method, is_observer, is_outside
+from benchmark.scoring.counts import count
+from benchmark.settings import fixed
+from databases.catalog import default_data_dir, is_present, open_database
+from databases.sample import Database, Entry, Sample
+from methods.arrays import Mask
+from methods.contract import Method
+from methods.supervised import Supervised
+
+# Another processor rounds differently, which moves a few pixels across a method's threshold.
+_FEW_PIXELS, _FEW_OF_ALL = 10, 2e-5
+_OTHER_IMAGES = "the database's images have changed"
+
+
+class UnrepeatableError(Exception):
+    """Its message is the reason. The page shows it, so it names no path."""
+
+
+@contextmanager
+def _or_else(reason: str) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, TypeError, LookupError, OSError) as error:
+        raise UnrepeatableError(reason) from error
+
+
+@dataclass(frozen=True)
+class Repeat:
+    """One image of one record."""
+
+    entry: Entry
+    trial: Trial
+    recorded: ImageResult
+    region: str
+
+    def run(self) -> tuple[Sample, Mask, Mask]:
+        """The sample, its mask and the scored region, if they give the record's counts."""
+        with _or_else("the database cannot be read"):
+            sample = self.entry.load()
+        if array_digest(sample.image) != self.recorded.pixels:
+            raise UnrepeatableError(_OTHER_IMAGES)
+        region = scored_region(sample, self.region)
+        is_method = isinstance(self.trial, MethodTrial)
+        with _or_else("the method fails here" if is_method else "the files have changed"):
+            mask = self.trial.attempt(sample, region).mask & region
+        pairs = zip(count(mask, sample.reference, region), self.recorded.counts, strict=True)
+        allowed = max(_FEW_PIXELS, _FEW_OF_ALL * sum(self.recorded.counts)) if is_method else 0
+        if any(abs(now - then) > allowed for now, then in pairs):
+            raise UnrepeatableError("the masks or labels no longer give the recorded counts")
+        return sample, mask, region
+
+
+class Repeater:
+    def __init__(self, results: Sequence[Path], methods: Sequence[str], data: Path | None) -> None:
+        """`methods` are as the user named them."""
+        self._model_folders = [SHIPPED, *(folder / "models" for folder in results)]
+        self._data = data or default_data_dir()
+        self._plugins = {plugin_name(one): one for one in methods if plugin_name(one) != one}
+        self.named = {*methods, *self._plugins}
+        self._databases: dict[Protocol, Database] = {}
+        self._models: dict[str, Mapping[str, Path]] = {}
+
+    def database(self, protocol: Protocol) -> Database:
+        if protocol not in self._databases:
+            with _or_else("the database has moved, or is incomplete"):
+                if not (protocol.location or is_present(protocol.database, self._data)):
+                    raise UnrepeatableError("the database is not in the data folder (--data)")
+                name = protocol.location or protocol.database
+                self._databases[protocol] = open_database(name, self._data, protocol.split)
+        return self._databases[protocol]
+
+    def repeats(self, record: Record, images: Sequence[ImageResult]) -> list[Repeat]:
+        database = self.database(record.protocol)
+        with _or_else(_OTHER_IMAGES):
+            entries = [database.test_entries[one.id] for one in images]
+        trials: Sequence[Trial]
+        if is_observer(record):
+            if len(database.observers) < 2:
+                raise UnrepeatableError("the second observer's labels are gone")
+            trials = [SecondObserver()] * len(images)
+        elif is_outside(record):
+            with _or_else("the prediction files have moved or changed"):
+                files = pair(Path(record.provenance["predictions"]), database, entries, True)
+                trials = [FileTrial(files, one.parameters["threshold"]) for one in images]
+        else:
+            method = self._method(record)
+            with _or_else("the recorded setting is no longer valid"):
+                settings = [fixed(method(**one.parameters)) for one in images]
+            trials = [
+                MethodTrial(setting, self._model(method, image.model), (), Path())
+                for setting, image in zip(settings, images, strict=True)
+            ]
+        region = record.protocol.region
+        return [Repeat(entries[n], trials[n], image, region) for n, image in enumerate(images)]
+
+    def _method(self, record: Record) -> type[Method]:
+        method = builtin_method(record)
+        if method is None:
+            if record.contender.method not in self._plugins:
+                raise UnrepeatableError("a plug-in runs only if named as --method FILE.py:NAME")
+            with _or_else("the plug-in cannot be loaded"):
+                method = load_plugin(self._plugins[record.contender.method])
+        if method.version != record.contender.version:
+            raise UnrepeatableError("the method has changed since it was scored")
+        return method
+
+    def _model(self, method: type[Method], digest: str | None) -> TrainedModel | None:
+        if not issubclass(method, Supervised):
+            return None
+        if extra := method.lacks(False):
+            raise UnrepeatableError(f"vesselbench's extra `{extra}` is not installed")
+        if method.name not in self._models:
+            self._models[method.name] = dict(self._model_files(method.name))
+        with _or_else("the trained model is not in the results folder"):
+            return read_model(self._models[method.name][digest or ""])
+
+    def _model_files(self, method: str) -> Iterator[tuple[str, Path]]:
+        """Each with its digest."""
+        for folder in self._model_folders:
+            for path in sorted(folder.glob(f"{method}-*")):
+                if path.suffixes in ([".npz"], [".safetensors"]):
+                    with suppress(BenchmarkError):
+                        yield read_model(path).digest, path
