@@ -5,6 +5,7 @@ import math
 import traceback
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, make_dataclass
+from functools import partial
 from typing import Annotated, Any, ClassVar, TypeVar, get_type_hints
 
 import numpy as np
@@ -16,7 +17,8 @@ from methods.search_space import Range, SearchSpace, evenly
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_OWN = ("preprocess", "threshold")  # the harness applies these, before and after the function
+_CUT = "cut"  # what the harness calls its threshold where the function has one of its own
+_FOV_WORDS = ("fov", "mask", "roi")
 _ANY_NUMBER = Real(-1e8, 1e8)
 # For scores of unknown range: probabilities, grey levels, and twenty steps a decade of each sign.
 _DECADES = [float(f"{10 ** (step / 20):.2g}") for step in range(-160, 100)]
@@ -50,14 +52,16 @@ def plugin(
 
     `search` has the values that `tune` tries. `lengths` names the parameters that are in pixels of
     a DRIVE image, and grow with the picture. `limits` has the least and greatest valid values.
-    `threshold` and `preprocess` are defaults.
+    `threshold` and `preprocess` are defaults of what the harness does after and before the
+    function. If the function has an argument `threshold`, the harness's is set and tuned as `cut`.
     """
     ranges = {name: tuple(values) for name, values in (search or {}).items()}
     names = [lengths] if isinstance(lengths, str) else lengths
     declaration = Declaration(ranges, names, limits or {}, threshold, preprocess, citation)
 
     def declare(function: Function) -> Function:
-        vars(function)["vesselbench"] = declaration
+        assign = type.__setattr__ if isinstance(function, type) else object.__setattr__
+        assign(function, "vesselbench", declaration)  # also on a frozen dataclass
         return function
 
     return declare
@@ -72,6 +76,8 @@ class Photograph(Plane):
 class Plugin(ClassicalMethod):
     call: ClassVar[Callable[..., Any]]
     declaration: ClassVar[Declaration]
+    takes_fov: ClassVar[bool]
+    arguments: ClassVar[Mapping[str, Any]]  # those that are parameters, with their defaults
 
     threshold: Annotated[
         float | None,
@@ -87,7 +93,7 @@ class Plugin(ClassicalMethod):
     def search_space(cls, database: str, fov_width: int) -> SearchSpace:
         ranges: dict[str, Range] = {
             "preprocess": (cls.declaration.preprocess,),
-            "threshold": tuple(sorted(_ANY_THRESHOLD)),
+            cls.swept: tuple(sorted(_ANY_THRESHOLD)),
         }
         for name, values in cls.declaration.search.items():
             parameter, ratio = cls.parameters()[name], GROWTH[database]
@@ -95,8 +101,13 @@ class Plugin(ClassicalMethod):
             ranges[name] = tuple(dict.fromkeys(parameter.scaled(one, ratio) for one in parsed))
         return SearchSpace("grid", ranges)
 
+    @property
+    def _level(self) -> float | None:
+        level: float | None = getattr(self, self.swept)
+        return level
+
     def remark(self) -> str:
-        unstated = self.threshold is None
+        unstated = self._level is None
         return "cut at 0.5, or at the highest tenth where scores leave [0, 1]" if unstated else ""
 
     def preprocess_as_authors(self, grey: Grey, known: Mask) -> Floats:
@@ -110,16 +121,26 @@ class Plugin(ClassicalMethod):
 
     def respond(self, plane: Plane, model: Model) -> Score:
         assert isinstance(plane, Photograph)
-        keywords = {name: value for name, value in self.values().items() if name not in _OWN}
+        keywords = {
+            name: _as_given(getattr(self, name), one) for name, one in self.arguments.items()
+        }
+        # Copies, since other methods work on the same arrays.
+        arrays = [plane.image.copy(), plane.fov.copy()][: 1 + self.takes_fov]
         try:
-            # Copies, since other methods work on the same arrays.
-            score = np.asarray(type(self).call(plane.image.copy(), plane.fov.copy(), **keywords))
+            result = type(self).call(*arrays, **keywords)
+            is_tensor = hasattr(result, "detach")
+            score = np.squeeze(np.asarray(result.detach().cpu() if is_tensor else result))
         except (Exception, SystemExit) as error:
             raise PluginError(f"{self.name} failed: {describe_failure(error)}") from error
         if score.shape != plane.fov.shape or score.dtype.kind not in "biuf":
             raise PluginError(
                 f"{self.name} returned {score.dtype} of shape {score.shape}: return numbers of "
                 f"the shape {plane.fov.shape}, as the FOV has."
+            )
+        if score.dtype in (np.uint8, np.uint16) and (self._level or 0) > 1:
+            raise PluginError(
+                f"{self.name} returned {score.dtype}, which counts as fractions of its range. Give "
+                f"a {self.swept} from 0 to 1, or return floats."
             )
         inside = as_fractions(score[plane.fov])
         if not np.isfinite(inside).all():
@@ -129,8 +150,8 @@ class Plugin(ClassicalMethod):
         return whole
 
     def decide(self, score: Score, plane: Plane, model: Model) -> Mask:
-        if self.threshold is not None:
-            return score > self.threshold
+        if self._level is not None:
+            return score > self._level
         if (score.min() >= 0 and score.max() <= 1) or is_binary(score):
             return score > 0.5
         return score > float(np.quantile(score[plane.fov], 0.9))  # vessels fill about a tenth
@@ -153,20 +174,26 @@ def as_method(
     origin: str = "the plug-in's defaults",
 ) -> type[Plugin]:
     """Keyword arguments with plain defaults become parameters. `call` stands in on workers."""
-    declaration = getattr(function, "vesselbench", Declaration())
-    defaults = _defaults(function, name)
-    named = {*declaration.search} - {*_OWN} | {*declaration.lengths, *declaration.limits}
-    for declared in named - {*defaults}:
-        raise PluginError(f"{name} declares {declared}, but has no such argument with a default.")
-    fields: list[tuple[str, Any, Any]] = []
+    declaration = _declaration(function)
+    takes_fov, defaults = _arguments(function, name)
+    named = {*declaration.search} - {"preprocess", "threshold", _CUT}
+    for declared in {*named, *declaration.lengths, *declaration.limits} - {*defaults}:
+        raise PluginError(
+            f"{name} declares {declared}, but has no such argument whose default is text or "
+            "numbers." + " The harness uses that name: rename it." * _is_reserved(declared)
+        )
+    own = Plugin.parameters()
+    swept = _CUT if "threshold" in defaults else "threshold"
+    fields: list[tuple[str, Any, Any]] = [
+        ("preprocess", Annotated[Any, own["preprocess"]], declaration.preprocess),
+        (swept, Annotated[Any, own["threshold"]], declaration.threshold),
+    ]
     for key, default in defaults.items():
         growth = Growth.LENGTH if key in declaration.lengths else None
-        values = Like([default, *declaration.search.get(key, ())], declaration.limits.get(key))
+        examples = [_plain(default), *declaration.search.get(key, ())]
+        values = Like(examples, declaration.limits.get(key))
         parameter = Parameter("", "an argument of the function", values, growth=growth)
-        fields.append((key, Annotated[Any, parameter], default))
-    fields += [
-        (key, Annotated[Any, Plugin.parameters()[key]], getattr(declaration, key)) for key in _OWN
-    ]
+        fields.append((key, Annotated[Any, parameter], examples[0]))
     presets = grown_presets(origin)
     namespace = {
         "name": name,
@@ -175,6 +202,9 @@ def as_method(
         "citation": declaration.citation,
         "presets": presets if declaration.lengths else dict.fromkeys(presets, presets["drive"]),
         "declaration": declaration,
+        "swept": swept,
+        "takes_fov": takes_fov,
+        "arguments": defaults,
         "call": staticmethod(call or function),
     }
     return make_dataclass(
@@ -182,27 +212,61 @@ def as_method(
     )
 
 
-def _defaults(function: Callable[..., Any], name: str) -> dict[str, Any]:
+def _declaration(function: Callable[..., Any]) -> Declaration:
+    """Of the function itself, of an object's `__call__`, or of what a partial wraps."""
+    for holder in (function, type(function).__call__):
+        if isinstance(found := getattr(holder, "vesselbench", None), Declaration):
+            return found
+    return _declaration(function.func) if isinstance(function, partial) else Declaration()
+
+
+def _arguments(function: Callable[..., Any], name: str) -> tuple[bool, dict[str, Any]]:
+    """Whether it takes the FOV, and the defaults of the arguments that can be parameters."""
     try:
         signature = inspect.signature(function)
-        signature.bind("image", "fov")
+        first, *others = signature.parameters.values()
+        takes_fov = first.kind == first.VAR_POSITIONAL or any(map(_is_for_fov, others[:1]))
+        signature.bind(*["image", "fov"][: 1 + takes_fov])
     except (TypeError, ValueError):
         raise PluginError(
-            f"{name} must be a function of (image, fov), whose other arguments have defaults."
+            f"{name} must be a function of (image, fov) or (image), whose other arguments have "
+            "defaults."
         ) from None
-    arguments = list(signature.parameters.values())[2:]
-    for one in arguments:
-        if one.name in _OWN:
-            raise PluginError(
-                f"The harness applies {one.name}, so {name} cannot take it. Rename the argument, "
-                f"or give its default as @benchmark.plugin({one.name}=...)."
-            )
-        if _is_plain(one.default) and one.name in {*dir(Plugin), *get_type_hints(Plugin)}:
-            raise PluginError(f"The harness uses the name {one.name}: rename it in {name}.")
-    return {one.name: one.default for one in arguments if _is_plain(one.default)}
+    return takes_fov, {
+        one.name: one.default
+        for one in others
+        if _plain(one.default) is not None
+        and one.kind != one.POSITIONAL_ONLY
+        and not _is_reserved(one.name)
+    }
 
 
-def _is_plain(value: object) -> bool:
-    if isinstance(value, tuple):
-        return bool(value) and all(isinstance(one, int | float) for one in value)
-    return isinstance(value, str) or (isinstance(value, int | float) and math.isfinite(value))
+def _is_for_fov(argument: inspect.Parameter) -> bool:
+    """In `(image, sigma=2)`, the second argument is not."""
+    named = argument.default is None and any(one in argument.name.lower() for one in _FOV_WORDS)
+    by_position = argument.kind not in (argument.KEYWORD_ONLY, argument.VAR_KEYWORD)
+    return by_position and (argument.default is argument.empty or named)
+
+
+def _is_reserved(name: str) -> bool:
+    """An argument of such a name keeps its default."""
+    return name != "threshold" and name in {_CUT, *dir(Plugin), *get_type_hints(Plugin)}
+
+
+def _plain(value: object) -> Any:
+    """As text, a number or a tuple of numbers; None for anything else."""
+    value = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+    if isinstance(value, tuple | list | range):
+        items = tuple(map(_plain, value))
+        return items if items and all(isinstance(one, int | float) for one in items) else None
+    is_number = isinstance(value, int | float) and math.isfinite(value)
+    return value if is_number or isinstance(value, str) else None
+
+
+def _as_given(value: Any, default: Any) -> Any:
+    """A parameter's value, in the kind of object that the function's own default is."""
+    if value == _plain(default):
+        return default
+    if isinstance(default, np.ndarray):
+        return np.array(value)
+    return list(value) if isinstance(default, list) else value

@@ -44,8 +44,13 @@ def broken(image, fov):
     return image["green"]
 
 
-def cuts(image, fov, threshold=0.5):
+def needy(image, fov, model):
     return fov
+
+
+@benchmark.plugin(threshold=128)
+def grey(image, fov):
+    return 255 - image[..., 1]
 """
 
 
@@ -148,7 +153,8 @@ def test_it_runs_in_other_processes(helper, folder_db):
         ("mine.py:small", "shape (3, 3)"),
         ("mine.py:undefined", "NaN"),
         ("mine.py:broken", "mine.py, line 34"),
-        ("mine.py:cuts", "The harness applies threshold"),
+        ("mine.py:needy", "other arguments have defaults"),
+        ("mine.py:grey", "Give a threshold from 0 to 1"),
         ("mine.py:plian", "Did you mean plain?"),
         ("mine.py", "mine.py:FUNCTION"),
         ("absent.py:plain", "does not exist"),
@@ -159,3 +165,118 @@ def test_it_runs_in_other_processes(helper, folder_db):
 def test_a_faulty_plugin_gets_one_line(spec, message, helper, folder_db, cli):
     Path("typo.py").write_text("def plain(image, fov)")
     assert message in cli("run", "--db", folder_db, "--method", spec, fails=True).err
+
+
+RIDGES = """
+import cv2
+import numpy as np
+
+def ridges(image, window=9):
+    green = image[..., 1].astype(np.float32)
+    return cv2.blur(green, (window, window)) - green
+"""
+STYLES = {
+    "prints": "print('loading')\ndef mine(image, fov):\n print('at work')\n return ridges(image)",
+    "no FOV": "mine = ridges",
+    "optional FOV": "def mine(image, fov_mask=None): return ridges(image) * fov_mask",
+    "partial": "import functools\nmine = functools.partial(lambda i, f, w: ridges(i, w), w=9)",
+    "wrapped": "def mine(*arrays, **more): return ridges(arrays[0]) * arrays[1]",
+    "our names": "def mine(image, fov, preprocess=True, name='a'): return ridges(image)",
+    "mixed tuple": "def mine(image, fov, size=(9, 0.5)): return ridges(image, size[0])",
+    "class": """
+import dataclasses, benchmark
+@benchmark.plugin(citation="Us")
+@dataclasses.dataclass(frozen=True)
+class mine:
+    window: int = 9
+    def __call__(self, image, fov): return ridges(image, self.window)
+""",
+    "keeps its image": """
+import time
+class Net:
+    def __call__(self, image, fov):
+        self.image = image
+        time.sleep(0.2)
+        return ridges(self.image)
+mine = Net()
+""",
+    "tensor": """
+import torch
+def mine(image, fov): return torch.tensor(ridges(image), requires_grad=True)[None, None]
+""",
+}
+
+
+def write(files):
+    for name, text in files.items():
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_text(text)
+
+
+def auc(db, spec):
+    return benchmark.run(db, spec).iloc[0]["auc"]
+
+
+@pytest.mark.parametrize("style", STYLES)
+def test_every_style_of_writing_it_gives_the_same_scores(style, folder_db, cli):
+    if style == "tensor":
+        pytest.importorskip("torch", reason="the extra `nets` is not installed")
+    write({"a.py": f"{RIDGES}def mine(image, fov): return ridges(image)"})
+    write({"b.py": RIDGES + STYLES[style]})
+    both = ("--method", "a.py:mine", "--method", "b.py:mine")
+    plain, styled, _ = rows(cli, "run", "--db", folder_db, *both, "--jobs", 2)
+    assert styled["auc"] == plain["auc"]
+
+
+def test_a_functions_own_threshold_is_set_and_tuned(folder_db, cli):
+    write({"a.py": RIDGES + "def mine(image, threshold=-9.0): return ridges(image) > threshold"})
+    own = benchmark.run(folder_db, "a.py:mine", threshold=3).iloc[0]
+    assert own["mcc"] == benchmark.run(folder_db, "a.py:ridges", threshold=3).iloc[0]["mcc"]
+    chosen = ("--db", folder_db, "--method", "a.py:mine", "--objective", "mcc")
+    assert rows(cli, "tune", *chosen, "--range", "threshold=-9,3,90")[0]["mcc"] == own["mcc"]
+
+
+def test_numpy_defaults_and_lists_are_parameters_that_keep_their_kind(folder_db):
+    seen = []
+
+    def mine(image, fov, gain=np.float32(2), sigmas=np.arange(3), sizes=[1, 2]):  # noqa: B006, B008
+        seen.extend([gain, (2 * sigmas).tolist(), sizes])
+        return fov
+
+    image = benchmark.read_image(next((folder_db / "images").iterdir()))
+    benchmark.segment(image, mine, gain=3, sigmas="4,5", sizes="6")
+    assert seen == [3, [8, 10], [6]]
+
+
+@pytest.mark.parametrize("spec", ["{0}/nets/infer.py:mine", "{0}.nets.infer:mine", "{0}:mine"])
+def test_a_package_may_use_relative_imports(spec, folder_db, tmp_path):
+    name = f"package_{tmp_path.name}"
+    infer = "from ..filters import ridges\ndef mine(image, fov): return ridges(image)"
+    write({f"{name}/__init__.py": "from .nets.infer import mine", f"{name}/nets/__init__.py": ""})
+    write({f"{name}/filters.py": RIDGES, f"{name}/nets/infer.py": infer})
+    before = auc(folder_db, spec.format(name))
+    write({f"{name}/filters.py": RIDGES.replace("return", "return 2 * green - green -")[:-8]})
+    assert auc(folder_db, spec.format(name)) == pytest.approx(100 - before)
+
+
+def test_two_plugins_each_get_their_own_model_py(folder_db):
+    for name, sign in (("one", 1), ("two", -1)):
+        body = "from model import SIGN\ndef mine(image, fov): return SIGN * ridges(image)"
+        write({f"{name}/{name}.py": RIDGES + body, f"{name}/model.py": f"SIGN = {sign}"})
+    found = benchmark.run(folder_db, ["one/one.py:mine", "two/two.py:mine"], jobs=2)["auc"]
+    assert found[0] == pytest.approx(100 - found[1])
+    assert found[0] == auc(folder_db, "one/one.py:ridges")
+
+
+@pytest.mark.parametrize(
+    "path", ["Path(__file__).parents[1] / 'runs' / 'a' / 'w.npy'", "f'{FOLDER}/w.npy'"]
+)
+def test_weights_are_found_under_a_path_that_is_put_together(path, folder_db):
+    body = f"SIGN = np.load({path})\ndef mine(image, fov): return SIGN * ridges(image)"
+    write({"code/a.py": f"{RIDGES}from pathlib import Path\nFOLDER = 'runs/a'\n{body}"})
+    Path("runs/a").mkdir(parents=True)
+    aucs = []
+    for sign in (1.0, -1.0):
+        np.save("runs/a/w.npy", sign)
+        aucs.append(auc(folder_db, "code/a.py:mine"))
+    assert sum(aucs) == pytest.approx(100)
