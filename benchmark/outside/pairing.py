@@ -70,7 +70,8 @@ def pair(
 ) -> dict[str, Path]:
     """The file of each wanted image. Whatever is missing, doubled or of another size is raised."""
     ids = Ids({one.id for fold in database.folds for one in (*fold.train, *fold.test)})
-    owners = {path: ids.in_name(name) for path, name in _predictions(folder)}
+    names = dict(_predictions(folder))
+    owners = {path: ids.in_name(name) for path, name in names.items()}
     if not owners:
         raise BenchmarkError(
             f"{folder} holds no predictions. Give a folder of pictures or .npy files, named as the "
@@ -86,6 +87,13 @@ def pair(
             problems.append(f"{path} may belong to {found[0]} or {found[1]}. Rename it.")
         elif found:
             files.setdefault(found[0], []).append(path)
+    taken = {names[path] for paths in files.values() for path in paths}
+    problems += [
+        f"{path} is numbered 0, so the files seem to be counted, and not named for their images. "
+        f"Name them by id, such as {wanted[0].id}."
+        for path, name in names.items()
+        if name not in taken and taken.intersection(_successors(name))
+    ]
     paired = {one.id: distinct(files.get(one.id, [])) for one in wanted}
     if missing := [name for name, paths in paired.items() if not paths]:
         more = f" and {len(missing) - 10} more" if len(missing) > 10 else ""
@@ -98,6 +106,12 @@ def pair(
         rest = [f"And {len(problems) - _LISTED} more."] if len(problems) > _LISTED else []
         raise BenchmarkError(" ".join([*problems[:_LISTED], *rest, "Nothing was scored."]))
     return {name: paths[0] for name, paths in paired.items()}
+
+
+def _successors(name: str) -> Iterator[str]:
+    """What follows a name whose number is 0: `pred_01` for `pred_00`."""
+    for zero in re.finditer(r"(?<!\d)0+(?!\d)", name):
+        yield f"{name[: zero.end() - 1]}1{name[zero.end() :]}"
 
 
 def _in_all(groups: Collection[list[str]]) -> set[str]:

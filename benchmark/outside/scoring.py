@@ -4,6 +4,7 @@ import math
 from pathlib import Path
 
 from benchmark import runner
+from benchmark.console import say
 from benchmark.context import open_context
 from benchmark.errors import BenchmarkError
 from benchmark.options import Options
@@ -16,6 +17,7 @@ from benchmark.scoring.counts import SCORE_TITLES
 from benchmark.sources import open_one_database
 
 LABEL = "outside predictions"
+_POOR_MCC = 30  # on DRIVE another eye's label scores 12 at most, and working methods about 70
 
 
 def score_predictions(
@@ -53,7 +55,14 @@ def score_predictions(
         contender = Contender(name, 0, label, changes, "; ".join(notes))
         trials = [FileTrial(files, one) for one in thresholds]
         entrant = runner.Entrant(contender, trials, {"predictions": str(folder)})
-        return runner.score_entrants(database, [entrant], context)
+        records = runner.score_entrants(database, [entrant], context)
+    if poor := [files[one.id].name for one in records[0].images if one.scores.mcc < _POOR_MCC]:
+        say(
+            f"warning: {len(poor)} of {len(files)} predictions hardly match their labels "
+            f"(MCC under {_POOR_MCC}): {', '.join(poor[:5])}{', ...' * (len(poor) > 5)}. Check "
+            "that they belong to these images, are not flipped or shifted, and suit the threshold."
+        )
+    return records
 
 
 def _refuse_bad_request(

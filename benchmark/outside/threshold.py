@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmark.context import Context
+from benchmark.errors import BenchmarkError
 from benchmark.measuring import scored_region
 from benchmark.outside.trial import FileTrial
 from benchmark.scoring.ranking import Ranking
@@ -22,6 +23,11 @@ def best_threshold(files: Mapping[str, Path], entries: Sequence[Entry], context:
     region, objective = context.options.region, context.options.objective
     found = context.map("thresholds", partial(_cuts, files, region), entries)
     cuts = np.unique(np.concatenate([one for _, one in found]))
+    if len(cuts) <= 3:  # two values, and what lies just under the higher
+        raise BenchmarkError(
+            "The training predictions are masks, so they cannot tell a threshold. Give score maps, "
+            "or leave out --train-predictions."
+        )
     cuts = np.unique(cuts[np.linspace(0, len(cuts) - 1, _CANDIDATES).astype(int)])
     counted = dict(context.map("counting", partial(_counts, files, region, cuts), entries))
     line = swept_scores([counted[position] for position in sorted(counted)])

@@ -30,7 +30,7 @@ from databases.errors import DataError
 from databases.fov import estimate_fov
 from databases.images import read_image
 from databases.sample import Entry
-from methods.arrays import Doubles
+from methods.arrays import Doubles, is_binary
 
 MOST_PICTURES = 30
 _ONE_CAMERA = 1.15  # the FOV widths of one camera's pictures lie within this factor
@@ -89,7 +89,8 @@ def predict(
         pictures = database.folds[0].train or database.folds[0].test
     else:
         folder = Path(source).expanduser()
-        inner = [one for one in folder.glob("*/") if one.name.lower() == "images"]
+        below = [*folder.glob("*/"), *folder.glob("*/*/")]
+        inner = sorted(one for one in below if one.name.lower() == "images")
         pictures = find_pictures(inner or [folder]).pictures
     with open_context(options) as context:
         facts, digests, warnings = _measure_some(pictures, max_images, use_labels, context)
@@ -137,6 +138,8 @@ def _measure(use_labels: bool, picture: Entry | str) -> tuple[PictureFacts, str]
     try:
         if isinstance(picture, str):
             name, image = picture, read_image(picture)
+            if is_binary(image[..., 1]) and image.any():
+                return f"{name} is a mask, not a photograph."
             facts = measure_picture(image, estimate_fov(image))
         else:
             sample = picture.load()

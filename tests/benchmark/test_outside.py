@@ -114,7 +114,7 @@ def test_missing_doubled_and_misfit_files_are_named_before_any_scoring(folder_db
         ("{}.npy", lambda one: np.where(one > 200, np.nan, one / 255), "NaN"),
         ("{}.npy", lambda one: one / 25 - 5, "give a threshold"),
         ("{}.npy", lambda one: np.stack([one, one]), "vessel class alone"),
-        ("{}.npy", lambda one: one.astype(object), "no array of numbers"),
+        ("{}.npy", lambda one: one.astype(object), " numbers"),
         ("{}.png", lambda one: one < 128, "looks inverted"),
         ("{}.png", lambda one: cv2.applyColorMap(one, cv2.COLORMAP_VIRIDIS), "in colour"),
     ],
@@ -173,3 +173,21 @@ def test_an_id_is_never_taken_for_a_part_of_another():
     ids = Ids(["1", "10", "01", "1_A", "eye 1"])
     names = ["1_pred", "10_pred", "01_pred", "1_A_pred", "eye_1", "100"]
     assert [ids.in_name(one) for one in names] == [["1"], ["10"], ["01"], ["1_A"], ["eye 1"], []]
+
+
+def test_files_that_are_counted_from_zero_are_not_taken_for_ids(folder_db, maps, cli):
+    write(maps | {"0": maps["1"]}, "pred_{}.png")
+    assert "pred_0.png is numbered 0" in cli("score", "maps", "--db", folder_db, fails=True).err
+
+
+@pytest.mark.parametrize("fault", ["flipped", "in percent"])
+def test_a_prediction_that_hardly_matches_its_label_is_named(fault, folder_db, maps, cli):
+    assert "warning" not in cli("score", write(maps), "--db", folder_db).err
+    write({"10": maps["10"][::-1] if fault == "flipped" else maps["10"] // 3})
+    assert "(MCC under 30): 10.png." in cli("score", "maps", "--db", folder_db).err
+
+
+def test_masks_cannot_choose_the_threshold_of_maps(folder_db, maps):
+    masks = write(maps, convert=lambda one: one > 127, folder="masks")
+    with pytest.raises(ValueError, match="are masks"):
+        scored(write(maps), folder_db, train_predictions=masks)

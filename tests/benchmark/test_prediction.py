@@ -170,3 +170,12 @@ def test_a_study_of_four_databases_predicts_each_from_the_others(make_db, cli):
     assert "window = " in (out / "models.md").read_text()
     assert (out / "transfer.md").read_text().count("| nguyen") == 2 * 4
     assert all(Image.open(out / f"{name}.png").width >= 700 for name in ("widths", "prediction"))
+
+
+def test_labels_beside_the_photographs_are_not_measured(folder_db):
+    alone = benchmark.predict(folder_db / "images", "nguyen")
+    for label in (folder_db / "labels").iterdir():
+        label.rename(folder_db / "images" / f"label_{label.name}")
+    mixed = benchmark.predict(folder_db / "images", "nguyen")
+    assert mixed.predictors == alone.predictors
+    assert "is a mask" in mixed.warnings[0]
