@@ -9,7 +9,14 @@ import numpy as np
 from benchmark.records import SECOND_OBSERVER, Record
 from benchmark.reporting.rows import figures
 from benchmark.scoring.counts import COUNTED, EXTRA_TITLES, SCORE_TITLES, counted_scores
-from benchmark.scoring.inference import LEVEL, Statistic, holm, interval, wilcoxon_p
+from benchmark.scoring.inference import (
+    LEVEL,
+    Statistic,
+    holm,
+    interval,
+    ranks_are_positive,
+    wilcoxon_p,
+)
 from methods.arrays import Doubles
 
 # Sn, Sp and the like trade against each other, so the highest is not the best.
@@ -87,6 +94,11 @@ def _p_value(first: Record, second: Record, score: str) -> float:
     return wilcoxon_p(per_image(first, score) - per_image(second, score), _subjects(first))
 
 
+def mostly_higher(first: Record, second: Record, score: str) -> bool:
+    """Whether the test favours the first, whatever the means say."""
+    return ranks_are_positive(per_image(first, score) - per_image(second, score), _subjects(first))
+
+
 def standings(records: Sequence[Record], score: str) -> list[Standing]:
     """For the rows of one table. The second observer is no method, and a lone method leads none."""
     values = {
@@ -102,12 +114,13 @@ def standings(records: Sequence[Record], score: str) -> list[Standing]:
     others = [position for position in values if position != best]
     p_values = holm([_p_value(records[best], records[one], score) for one in others])
     for position, p in [(best, 1), *zip(others, p_values, strict=True)]:
-        if p > LEVEL:
+        if p > LEVEL or mostly_higher(records[position], records[best], score):
             found[position] = "best" if values[position] == values[best] else "level"
     return found
 
 
 def shown_scores(records: Sequence[Record]) -> dict[str, str]:
-    """Their titles by name; with the extra ones, if any record has them."""
-    has_extras = any(one.images[0].extras for one in records)
+    """Their titles by name; with the extra ones, if any method's record has them."""
+    methods = [one for one in records if one.contender.method != SECOND_OBSERVER]
+    has_extras = any(one.images[0].extras for one in methods or records)
     return SCORE_TITLES | (EXTRA_TITLES if has_extras else {})

@@ -4,7 +4,14 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from benchmark.comparing import Difference, Interval, differences, score_interval, shown_scores
+from benchmark.comparing import (
+    Difference,
+    Interval,
+    differences,
+    mostly_higher,
+    score_interval,
+    shown_scores,
+)
 from benchmark.errors import BenchmarkError, require_known
 from benchmark.records import Record
 from benchmark.reporting.markup import RENDERERS, Table
@@ -74,9 +81,11 @@ def render_differences(found: Sequence[Difference], form: str) -> str:
     notes = [
         protocol_sentence(first.protocol),
         _interval_note(first),
-        f"p: Wilcoxon's signed-rank test on those. Holm: corrected for all {len(found)} rows. "
+        f"p: Wilcoxon's signed-rank test on those. Holm: corrected for the number of rows. "
         f"A difference is shown by a Holm p up to {LEVEL}; one that is not shown may still exist.",
     ]
+    if len(found) * 2 / 2 ** _subject_count(first) > LEVEL:  # the least p that the test can give
+        notes.append("With so few images or subjects for these rows, no difference can be shown.")
     header = ["Against B", "Score", "A is", "A", "B", "A less B", "p", "Holm p"]
     title = f"A: {_name(first)}, on {database_title(first)}"
     return render_tables([Table(title, header, cells, 3, notes)], form)
@@ -100,7 +109,9 @@ def interval_tables(records: Sequence[Record]) -> list[Table]:
 def _verdict(difference: Difference) -> str:
     if difference.holm_p > LEVEL:
         return "not shown to differ"
-    return "higher" if difference.value > 0 else "lower"
+    higher = mostly_higher(difference.first, difference.second, difference.score)
+    side = "higher" if higher else "lower"
+    return side if higher == (difference.value > 0) else f"mostly {side}, but not on average"
 
 
 def _name(record: Record) -> str:

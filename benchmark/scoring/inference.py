@@ -43,11 +43,23 @@ def wilcoxon_p(differences: Doubles, subjects: Sequence[str]) -> float:
     """Two-sided, on each subject's mean difference. Images whose difference is NaN are left out."""
     from scipy.stats import wilcoxon
 
+    means = _subject_means(differences, subjects)
+    return float(wilcoxon(means).pvalue) if len(means) else 1
+
+
+def ranks_are_positive(differences: Doubles, subjects: Sequence[str]) -> bool:
+    """The side that Wilcoxon's test leans to. One outlier can put the mean on the other."""
+    from scipy.stats import rankdata
+
+    means = _subject_means(differences, subjects)
+    return bool(np.sign(means) @ rankdata(abs(means)) > 0)
+
+
+def _subject_means(differences: Doubles, subjects: Sequence[str]) -> Doubles:
     known = ~np.isnan(differences)
     _, owners = np.unique(np.array(subjects)[known], return_inverse=True)
     means = np.bincount(owners, differences[known]) / np.bincount(owners)
-    means = means[means != 0]
-    return float(wilcoxon(means).pvalue) if len(means) else 1
+    return np.asarray(means[means != 0])
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

@@ -9,6 +9,7 @@ import benchmark
 from benchmark.comparing import differences, score_interval, standings
 from benchmark.options import DEFAULT_RESULTS
 from benchmark.records import Contender, ImageResult, Protocol, Record, read_records
+from benchmark.reporting.comparison import render_differences
 from benchmark.reporting.tables import render
 from benchmark.scoring.counts import Counts
 from benchmark.scoring.inference import holm, interval, wilcoxon_p
@@ -120,3 +121,23 @@ def test_compare_gives_scipys_test_on_the_stored_images(cli):
     cli("run", "--db", "phantom", "--method", "azzopardi", "--region", "frame")
     assert "one protocol" in cli("compare", "nguyen", "azzopardi", *command[3:], fails=True).err
     assert "--extras" in cli(*command, "--score", "cldice", fails=True).err
+
+
+def test_one_failure_that_turns_the_mean_does_not_turn_the_verdict():
+    base = np.linspace(90, 95, 20)
+    pair = [record([20, *(base[1:] + 1)]), record(base, "b")]
+    text = render_differences(differences(pair[0], pair[1:], ["auc"]), "text")
+    assert "mostly higher, but not on average" in text
+    assert standings(pair, "auc") == ["level", "best"]
+
+
+@pytest.mark.parametrize(("count", "hopeless"), [(5, True), (6, False)])
+def test_a_comparison_says_when_it_has_too_few_images_to_show_anything(count, hopeless):
+    found = differences(record(90.0 + np.arange(count)), [record([80] * count, "b")], ["auc"])
+    assert (found[0].p > 0.05) == hopeless
+    assert ("no difference can be shown" in render_differences(found, "text")) == hopeless
+
+
+def test_an_earlier_runs_extras_leave_no_empty_columns(folder_db, cli):
+    cli("run", "--db", folder_db, "--method", "nguyen", "--extras")
+    assert "clDice" not in cli("run", "--db", folder_db, "--method", "bankhead").out
