@@ -8,7 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from benchmark.digests import value_digest
-from benchmark.files import open_sqlite
+from benchmark.files import open_sqlite, require_format, require_writable
+
+FORMAT = 0  # SQLite's `user_version`, which a release that stores values differently raises
 
 
 class Cache:
@@ -23,14 +25,17 @@ class Cache:
 
     def keys(self, database: str, image_id: str) -> frozenset[str]:
         query = "SELECT key FROM results WHERE image = ?"
-        rows = self._connection.execute(query, (value_digest(database, image_id),))
+        rows = self._connection.execute(query, (value_digest(database, image_id),)).fetchall()
         return frozenset(key for (key,) in rows)
 
     def get(self, database: str, image_id: str, key: str) -> Any:
         """None if it is not stored."""
         query = "SELECT value FROM results WHERE image = ? AND key = ?"
-        rows = self._connection.execute(query, (value_digest(database, image_id), key))
-        return next((json.loads(value) for (value,) in rows), None)
+        rows = self._connection.execute(query, (value_digest(database, image_id), key)).fetchall()
+        try:
+            return next((json.loads(value) for (value,) in rows), None)
+        except (ValueError, TypeError) as error:
+            raise sqlite3.DatabaseError(error) from error
 
     def put(self, database: str, image_id: str, values: Mapping[str, Any]) -> None:
         image = value_digest(database, image_id)
@@ -42,7 +47,10 @@ class Cache:
 @contextmanager
 def open_cache(results: Path) -> Iterator[Cache]:
     remedy = "Delete it: it holds only what can be computed again."
-    with open_sqlite(results / "cache.sqlite", "--results", remedy, patience=60) as connection:
+    path = results / "cache.sqlite"
+    require_writable(results)
+    with open_sqlite(path, "--results", remedy, patience=60) as connection:
+        require_format(path, connection.execute("PRAGMA user_version").fetchone()[0], FORMAT)
         connection.execute("PRAGMA synchronous = NORMAL")
         connection.execute(
             "CREATE TABLE IF NOT EXISTS results (image, key, value, PRIMARY KEY (image, key))"

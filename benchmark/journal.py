@@ -10,7 +10,7 @@ import joblib
 
 from benchmark.console import progress
 from benchmark.context import Context
-from benchmark.errors import OutOfTimeError
+from benchmark.errors import BenchmarkError, OutOfTimeError
 from benchmark.files import write_file
 from benchmark.models import read_arrays, write_arrays
 from benchmark.spreadsheet import csv_text
@@ -34,11 +34,17 @@ class FileJournal(ExitStack):
         self._show: Callable[[int], None] = lambda _: None
 
     def checkpoint(self) -> Model | None:
-        return (
-            read_arrays(self.checkpoint_file, "checkpoint")[0]
-            if self.checkpoint_file.exists()
-            else None
-        )
+        if not self.checkpoint_file.exists():
+            return None
+        try:
+            state = read_arrays(self.checkpoint_file, "checkpoint")[0]
+        except BenchmarkError:
+            if self.checkpoint_file.exists():
+                raise
+            return None  # another command has just finished and removed it
+        if "log" not in state:
+            raise BenchmarkError(f"{self.checkpoint_file} is no checkpoint. Move it away.")
+        return state
 
     def say(self, message: str) -> None:
         self._context.say(message)

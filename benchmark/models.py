@@ -2,24 +2,34 @@
 
 import io
 import json
-import zipfile
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from benchmark.digests import array_digest, digest_list
+from benchmark.digests import array_digest, digest_list, value_digest
 from benchmark.errors import BenchmarkError
-from benchmark.files import reading, require_format, write_file
-from methods.contract import Model
+from benchmark.files import (
+    MAX_TEXT_BYTES,
+    as_declared,
+    is_out_of_memory,
+    read_npz,
+    reading,
+    require_format,
+    write_file,
+)
+from methods.contract import Method, Model
+from methods.pipeline import segment
+from methods.registry import METHODS
 from methods.supervised import Learner, Supervised
 
 FORMAT = 1
 SHIPPED = Path(__file__).with_name("shipped")
 _REMEDY = "Delete it, and train again."
+_proven: set[str] = set()  # the models that have segmented a picture in this process
 
 
 @dataclass(frozen=True)
@@ -45,13 +55,44 @@ def write_model(model: TrainedModel, path: Path) -> None:
 
 
 def read_model(path: Path) -> TrainedModel:
+    """A user's file. Its digest covers the arrays' bytes, but not that they suit its method."""
+    model = read_own_model(path)
+    method = METHODS.get(model.method)
+    layout = {name: one.dtype.str for name, one in model.arrays.items()}
+    identity = value_digest(model.digest, layout, model.method, model.parameters)
+    usable = method and issubclass(method, Supervised) and not method.lacks(training=False)
+    if method and usable and model.version == method.version and identity not in _proven:
+        with reading(path, "model", _REMEDY):
+            _try_out(method(**model.parameters), model.arrays)
+        _proven.add(identity)
+    return model
+
+
+def _try_out(setting: Method, arrays: Model) -> None:
+    noise = np.random.default_rng(0).integers(256, size=(64, 64, 3), dtype=np.uint8)
+    try:
+        with np.errstate(all="ignore"):
+            score = segment(setting, noise, np.ones((64, 64), bool), arrays).score
+    except Exception as error:  # numpy, numba, torch and ONNX Runtime each have their own
+        if is_out_of_memory(error):
+            raise
+        cause = f"{type(error).__name__}: {error}".splitlines()[0]
+        raise ValueError(f"{setting.name} cannot use its arrays; {cause:.100}") from error
+    if not np.isfinite(score).all():
+        raise ValueError(f"its arrays give {setting.name} scores that are no numbers")
+
+
+def read_own_model(path: Path) -> TrainedModel:
+    """One that is shipped, or that a command has put among its results."""
     arrays, about = read_arrays(path, "model")
     with reading(path, "model", _REMEDY):
         digest = about.pop("digest")
-        about["training"] = digest_list(about["training"])
-        model = TrainedModel(arrays, **about)
+        digest_list(about["training"])
+        model = replace(as_declared(TrainedModel, about | {"arrays": {}}, "about"), arrays=arrays)
         if model.digest != digest:
             raise ValueError("its arrays are not those that were trained")
+        if model.fov_width < 1:
+            raise ValueError(f"`fov_width` cannot be {model.fov_width}")
         return model
 
 
@@ -70,29 +111,35 @@ def write_arrays(arrays: Model, about: Mapping[str, Any], path: Path) -> None:
 
 
 def read_arrays(path: Path, kind: str) -> tuple[Model, dict[str, Any]]:
-    with reading(path, kind, _REMEDY), path.open("rb") as file:
+    with reading(path, kind, _REMEDY):
         if path.suffix == ".safetensors":
             arrays, text = _read_safetensors(path)
-        elif zipfile.is_zipfile(file):
-            with np.load(path) as stored:
-                arrays = dict(stored)
-            text = str(arrays.pop("about"))
         else:
-            raise ValueError("it is no .npz archive")
+            arrays = read_npz(path)
+            text = str(arrays.pop("about"))
         about = json.loads(text)
         require_format(path, about.pop("format"), FORMAT)
         return arrays, about
 
 
 def _read_safetensors(path: Path) -> tuple[dict[str, Any], str]:
+    """Of any size, since a network may have gigabytes; but the header has to account for them."""
+    with path.open("rb") as file:
+        length = int.from_bytes(file.read(8), "little")
+        if length > MAX_TEXT_BYTES:
+            raise ValueError("it has no safetensors header")
+        header = json.loads(file.read(length))
+        ends = (one["data_offsets"][1] for name, one in header.items() if name != "__metadata__")
+        if 8 + length + max(ends, default=0) != file.seek(0, io.SEEK_END):
+            raise ValueError("its size is not the one that its header states")
     try:
         from safetensors import SafetensorError, safe_open
     except ImportError:
         raise BenchmarkError(f"Reading {path} needs vesselbench's extra `nets`.") from None
     try:
         with safe_open(path, "numpy") as stored:
-            names = stored.keys()
-            return {name: stored.get_tensor(name) for name in names}, stored.metadata()["about"]
+            names, about = stored.keys(), (stored.metadata() or {})["about"]
+            return {name: stored.get_tensor(name) for name in names}, about
     except SafetensorError as error:
         raise ValueError(error) from error
 
@@ -122,4 +169,4 @@ def describe_kind(setting: Supervised) -> str:
 
 @cache
 def _shipped_models(method: str) -> list[TrainedModel]:
-    return [read_model(path) for path in sorted(SHIPPED.glob(f"{method}-*.npz"))]
+    return [read_own_model(path) for path in sorted(SHIPPED.glob(f"{method}-*.npz"))]

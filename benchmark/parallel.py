@@ -1,7 +1,7 @@
 """Mapping work over images, on threads or on a Dask cluster."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import partial
 from typing import TypeVar
 
@@ -43,7 +43,18 @@ def parallel_map(
     """Yield (position, result) as results arrive. Memory is bounded by the number of jobs."""
     pool = joblib.Parallel(return_as="generator_unordered", batch_size=1)
     # No arguments: Dask would copy large ones to one worker ahead of time, and lose them with it.
-    yield from pool(joblib.delayed(partial(_numbered, work, *pair))() for pair in enumerate(items))
+    results = pool(joblib.delayed(partial(_numbered, work, *pair))() for pair in enumerate(items))
+    try:
+        for result in results:  # noqa: UP028 (`yield from` would close it, with the warning)
+            yield result
+    finally:
+        # A caller that stops early has an error to report; joblib would add a warning of its own.
+        with suppress(_StoppedError):
+            results.throw(_StoppedError)
+
+
+class _StoppedError(Exception):
+    pass
 
 
 def _numbered(work: Callable[[Item], Result], position: int, item: Item) -> tuple[int, Result]:

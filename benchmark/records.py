@@ -1,9 +1,12 @@
 """A record: one method's results on one database under one protocol, as a folder of plain files."""
 
 import csv
+import io
 import json
-from collections.abc import Mapping
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +14,19 @@ import numpy as np
 
 from benchmark.digests import value_digest
 from benchmark.errors import BenchmarkError
-from benchmark.files import atomically, folder_name, json_bytes, reading, require_format, write_file
-from benchmark.scoring.counts import EXTRA_TITLES, Counts, Scores, scores
+from benchmark.files import (
+    as_declared,
+    atomically,
+    folder_name,
+    json_bytes,
+    read_json,
+    read_npz,
+    read_small,
+    reading,
+    refuse_replacing_newer,
+    write_file,
+)
+from benchmark.scoring.counts import COUNTED, EXTRA_TITLES, Counts, Scores, scores
 from benchmark.scoring.ranking import Curve
 from benchmark.spreadsheet import csv_text, original_text
 
@@ -94,6 +108,25 @@ class Record:
         return results / folder_name(self.protocol.database) / name
 
 
+@dataclass(frozen=True)
+class _StoredImage:
+    pixels: str
+    key: str
+    model: str | None
+    setting: int  # its position among the settings
+
+
+@dataclass(frozen=True)
+class _Run:
+    """The content of run.json."""
+
+    protocol: Protocol
+    contender: Contender
+    provenance: Mapping[str, Any]
+    settings: Sequence[Mapping[str, Any]]
+    images: Mapping[str, _StoredImage]
+
+
 def write_record(record: Record, results: Path) -> None:
     """Nothing is overwritten: a record of other pixels or parameters has another folder."""
     folder = record.folder(results)
@@ -105,6 +138,7 @@ def write_record(record: Record, results: Path) -> None:
     except OSError:
         if not folder.is_dir():
             raise
+        refuse_replacing_newer(folder / "run.json", FORMAT)
         # The same results again: this makes them the newest, and mends a damaged file.
         _write_files(record, files, folder)
 
@@ -126,23 +160,12 @@ def _write_files(record: Record, files: Mapping[str, bytes], folder: Path) -> No
 def _description(record: Record) -> bytes:
     settings = {json.dumps(image.parameters): image.parameters for image in record.images}
     numbers = {text: number for number, text in enumerate(settings)}
-    content = {
-        "format": FORMAT,
-        "protocol": asdict(record.protocol),
-        "contender": asdict(record.contender),
-        "provenance": record.provenance,
-        "settings": list(settings.values()),
-        "images": {
-            image.id: {
-                "pixels": image.pixels,
-                "key": image.key,
-                "model": image.model,
-                "setting": numbers[json.dumps(image.parameters)],
-            }
-            for image in record.images
-        },
+    images = {
+        one.id: _StoredImage(one.pixels, one.key, one.model, numbers[json.dumps(one.parameters)])
+        for one in record.images
     }
-    return json_bytes(content)
+    run = _Run(record.protocol, record.contender, record.provenance, [*settings.values()], images)
+    return json_bytes({"format": FORMAT, **asdict(run)})
 
 
 def _images_table(record: Record) -> str:
@@ -159,10 +182,12 @@ def _images_table(record: Record) -> str:
 
 def read_records(results: Path) -> list[Record]:
     """The newest record of each request below `results`."""
+    # A record that has lost its run.json is reported, or an older one would stand in for it.
+    tables = (one for one in results.rglob("images.csv") if one.with_name("curves.npz").exists())
     folders = [
-        path.parent
-        for path in sorted(results.rglob("run.json"))
-        if not any(part.startswith(".") for part in path.relative_to(results).parts)
+        folder
+        for folder in sorted({path.parent for path in (*results.rglob("run.json"), *tables)})
+        if not any(part.startswith(".") for part in folder.relative_to(results).parts)
     ]
     if not folders:
         raise BenchmarkError(f"{results} holds no records. Make some with `benchmark run`.")
@@ -172,37 +197,66 @@ def read_records(results: Path) -> list[Record]:
 
 def read_record(folder: Path) -> Record:
     with reading(folder, "record", "Repeat its run, or delete the folder."):
-        run = json.loads((folder / "run.json").read_bytes())
-        require_format(folder, run["format"], FORMAT)
-        with (folder / "images.csv").open(encoding="utf-8-sig", newline="") as table:
-            images = tuple(_image_result(row, run) for row in csv.DictReader(table))
-        if [image.id for image in images] != list(run["images"]):
-            raise ValueError("images.csv does not list the images of run.json")
-        with np.load(folder / "curves.npz") as stored:
-            rows = np.column_stack([stored[name] for name in ("threshold", "tp", "fp")])
-            curves = tuple(np.split(rows, stored["points"].cumsum())[:-1])
-        provenance = {"created": run["provenance"]["created"], **run["provenance"]}
-        return Record(
-            Protocol(**run["protocol"]), Contender(**run["contender"]), images, curves, provenance
+        run = as_declared(_Run, read_json(folder / "run.json", FORMAT), "run.json")
+        datetime.fromisoformat(run.provenance["created"])  # the newest record is chosen by it
+        if not run.images:
+            raise ValueError("run.json lists no images")
+        images = _read_images(folder / "images.csv", run)
+        curves = _read_curves(folder / "curves.npz", len(images))
+        return Record(run.protocol, run.contender, images, curves, run.provenance)
+
+
+def _read_images(path: Path, run: _Run) -> tuple[ImageResult, ...]:
+    """In the order of run.json, which is that of the curves, however the rows were sorted."""
+    content = read_small(path)
+    try:
+        table = csv.DictReader(io.StringIO(content.decode("utf-8-sig"), newline=""), restval="")
+        rows = [row for row in table if any(row.values())]
+        by_id = {original_text(row["id"]): row for row in rows}
+        if absent := [name for name in run.images if name not in by_id]:
+            raise ValueError(f"it has no row for the id {absent[0]}")
+        if len(rows) > len(run.images):
+            raise ValueError("it has more rows than there are images")
+        return tuple(_image_result(name, by_id[name], run) for name in run.images)
+    except (ValueError, KeyError) as error:
+        cause = (
+            f"its commas or its column {error} are gone" if isinstance(error, KeyError) else error
         )
+        raise ValueError(f"images.csv has changed, as a spreadsheet would do: {cause}") from error
 
 
-def _image_result(row: Mapping[str, str], run: Mapping[str, Any]) -> ImageResult:
-    image_id = original_text(row["id"])
-    about = run["images"][image_id]
+def _image_result(image_id: str, row: Mapping[str, str], run: _Run) -> ImageResult:
+    def number(name: str, most: float = math.inf) -> float | None:
+        value = float(row[name]) if row[name] != "" else None
+        if value is not None and not (math.isfinite(value) and -most <= value <= most):
+            raise ValueError(f"{name} of {image_id} is {row[name]}")
+        return value
 
-    def number(name: str) -> float | None:
-        return float(row[name]) if row[name] != "" else None
-
-    return ImageResult(
+    about = run.images[image_id]
+    result = ImageResult(
         id=image_id,
         subject=original_text(row["subject"]),
-        pixels=about["pixels"],
-        key=about["key"],
-        parameters=run["settings"][about["setting"]],
-        model=about["model"],
+        pixels=about.pixels,
+        key=about.key,
+        parameters=run.settings[about.setting],
+        model=about.model,
         counts=Counts(*(int(row[name]) for name in Counts._fields)),
-        auc=number("auc"),
+        auc=number("auc", 100),
         seconds=number("seconds"),
         extras={name: number(name) for name in EXTRA_TITLES if name in row},
     )
+    # The scores stand in for a checksum: they show an edited count, and an AUC saved as displayed.
+    exact = result.scores if min(result.counts) >= 0 else None
+    if not exact or not all(abs(float(row[one]) - getattr(exact, one)) < 1e-5 for one in COUNTED):
+        raise ValueError(f"the scores of {image_id} are rounded, or not those of its counts")
+    return result
+
+
+def _read_curves(path: Path, images: int) -> tuple[Curve, ...]:
+    stored = read_npz(path)
+    rows = np.column_stack([stored[name] for name in ("threshold", "tp", "fp")])
+    points = stored["points"]
+    fits = points.shape in ((0,), (images,)) and points.sum() == len(rows) and (points > 0).all()
+    if not (fits and rows.shape[1] == 3 and rows.dtype.kind == "f"):
+        raise ValueError("curves.npz does not hold one curve for each image")
+    return tuple(np.split(rows, points.cumsum())[:-1])

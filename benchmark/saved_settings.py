@@ -1,6 +1,5 @@
 """A setting as a small JSON file, for `--params FILE`."""
 
-import json
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -8,7 +7,7 @@ from typing import Any
 
 from benchmark.digests import bytes_digest, digest_list, value_digest
 from benchmark.errors import BenchmarkError, require_known
-from benchmark.files import folder_name, json_bytes, reading, require_format
+from benchmark.files import as_declared, folder_name, json_bytes, read_json, reading
 from benchmark.settings import Setting, changes_for
 from methods.parameters import ParameterError
 
@@ -39,8 +38,7 @@ def saved_setting(name: str, usual: Setting) -> tuple[str, Setting]:
     if not (path.suffix or path.exists()):
         require_known("kind of --params, nor a file", name, ["published", "tuned", "predicted"])
     with reading(path, "saved setting", "Use a file that `benchmark tune` or `predict` wrote."):
-        content = json.loads(path.read_bytes())
-        require_format(path, content["format"], FORMAT)
+        content = read_json(path, FORMAT)
         if content["method"] != method.name:
             raise BenchmarkError(
                 f"{path} is a setting of {content['method']!r}, not of {method.name}."
@@ -50,7 +48,7 @@ def saved_setting(name: str, usual: Setting) -> tuple[str, Setting]:
                 require_known(
                     "key of a setting", key, ["format", "method", "parameters", "training"]
                 )
-            values = changes_for(method, content["parameters"])
+            values = changes_for(method, as_declared(dict, content["parameters"], "parameters"))
             setting = replace(
                 usual,
                 origin="a saved setting",

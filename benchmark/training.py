@@ -12,8 +12,9 @@ import numpy as np
 from benchmark.context import Context, fingerprint
 from benchmark.digests import value_digest
 from benchmark.errors import BenchmarkError
+from benchmark.files import require_writable
 from benchmark.journal import FileJournal
-from benchmark.models import TrainedModel, read_model, write_model
+from benchmark.models import TrainedModel, read_own_model, write_model
 from benchmark.settings import Setting
 from databases.sample import Entry
 from methods.parameters import Step
@@ -69,10 +70,20 @@ class Training:
         return sorted(set(self.setting.training) - own)
 
     def model(self) -> TrainedModel:
-        if not self.path().exists():
-            write_model(self._fit(), self.path())
+        path = self.path()
+        if not path.exists():
+            require_writable(path.parent)
+            fitted = self._fit()
+            # Another command may have ended first and be using its model; on a GPU they differ.
+            if not path.exists():
+                write_model(fitted, path)
             self.journal().checkpoint_file.unlink(missing_ok=True)
-        return read_model(self.path())
+        model = read_own_model(path)
+        own = [one.pixels for one in self.context.fingerprints(self.entries)]
+        expected = self.setting.method.name, {*own, *self._also_tuned_on()}
+        if (model.method, set(model.training)) != expected:
+            raise BenchmarkError(f"{path} is not the model that was trained there. Move it away.")
+        return model
 
     @contextmanager
     def explaining_failure(self) -> Iterator[None]:

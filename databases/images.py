@@ -1,6 +1,8 @@
 """The one place that reads pixels: files and callers' arrays become images and masks."""
 
 import gzip
+import io
+import math
 import threading
 import warnings
 import zlib
@@ -8,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
+from tokenize import TokenError
 from typing import IO, Any, cast
 
 import numpy as np
@@ -27,6 +30,8 @@ from databases.errors import DataError
 from databases.sample import Image, Mask
 
 MAX_MEGAPIXELS = 100
+MAX_UNZIPPED_BYTES = 8 * MAX_MEGAPIXELS * 10**6  # 16-bit RGBA
+_NPY_HEADER_BYTES = 1 << 14
 _FORMATS = ("PPM", "JPEG", "PNG", "GIF", "BMP", "TIFF", "WEBP")
 _HEADER_LOCK = threading.Lock()
 _INVERTED = "looks inverted. Vessels, or the field of view, must be white on black."
@@ -70,8 +75,10 @@ def read_size(path: File) -> tuple[int, int]:
 def read_prediction(path: Path) -> Pixels:
     """A mask or a score map, from a picture or an .npy file: H x W, in the file's own type."""
     if path.suffix.lower() == ".npy":
-        stored = _opened_array(path)
-        return np.array(stored, stored.dtype.newbyteorder("="), order="C")
+        shape = _array_shape(path)
+        with _reading_array(path):
+            stored = np.load(path).reshape(shape)
+        return np.ascontiguousarray(stored, stored.dtype.newbyteorder("="))
     pixels = _decode(path)
     level = _brightness(pixels)
     coloured = pixels.ndim == 3 and (pixels[..., :3] != pixels[..., :1]).any()
@@ -83,24 +90,37 @@ def read_prediction(path: Path) -> Pixels:
 def read_prediction_size(path: Path) -> tuple[int, int]:
     if path.suffix.lower() != ".npy":
         return read_size(path)
-    height, width = _opened_array(path).shape
+    height, width = _array_shape(path)
     return width, height
 
 
-def _opened_array(path: Path) -> Pixels:
-    """Mapped, not read; without the axes of length 1 that networks add."""
-    try:
-        stored: Pixels = np.lib.format.open_memmap(path, "r").squeeze()
-    except (OSError, ValueError) as error:
-        raise DataError(f"{path} is damaged or no array of numbers ({error}).") from error
-    if stored.ndim != 2 or stored.dtype.kind not in "biuf":
+def _array_shape(path: Path) -> tuple[int, ...]:
+    """From the header alone; without the axes of length 1 that networks add."""
+    with _reading_array(path), path.open("rb") as file:
+        header = io.BytesIO(file.read(_NPY_HEADER_BYTES))  # numpy would read any stated length
+        first = np.lib.format.read_magic(header) == (1, 0)
+        read = np.lib.format.read_array_header_1_0 if first else np.lib.format.read_array_header_2_0
+        stated, _, dtype = read(header)
+        held = file.seek(0, io.SEEK_END) - header.tell()
+    shape = tuple(length for length in stated if length != 1)
+    if len(shape) != 2 or min(shape) < 1 or dtype.kind not in "biuf":
         raise DataError(
-            f"{path} holds {stored.dtype} of shape {stored.shape}: save H x W numbers, "
+            f"{path} holds {dtype} of shape {shape}: save H x W numbers, "
             "those of the vessel class alone."
         )
-    if stored.size > MAX_MEGAPIXELS * 1e6:
+    if math.prod(shape) > MAX_MEGAPIXELS * 1e6:
         raise DataError(f"{path} has over {MAX_MEGAPIXELS} megapixels. Scale it down.")
-    return stored
+    if math.prod(shape) * dtype.itemsize > held:
+        raise DataError(f"{path} is damaged or cut short. Get a new copy.")
+    return shape
+
+
+@contextmanager
+def _reading_array(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, ValueError, TypeError, SyntaxError, TokenError) as error:
+        raise DataError(f"{path} is damaged or no array of numbers ({error}).") from error
 
 
 def as_image(array: object) -> Image:
@@ -141,6 +161,11 @@ def _opened(path: File) -> Iterator[tuple[ImageFile, IO[bytes]]]:
             start = file.peek(32)
             zipped = start.startswith(b"\x1f\x8b")
             stream = cast(IO[bytes], gzip.GzipFile(fileobj=file)) if zipped else file
+            # Some decoders read a whole stream at once. Seeking unpacks it without keeping it.
+            if zipped and stream.seek(MAX_UNZIPPED_BYTES + 1) > MAX_UNZIPPED_BYTES:
+                raise DataError(
+                    f"{path} is refused: it unpacks to over {MAX_UNZIPPED_BYTES / 1e6:g} MB."
+                )
             # Pillow warns of large or damaged headers, which get an error of their own here.
             # Filters belong to the whole process, hence the lock; decoding runs outside it.
             with _HEADER_LOCK, warnings.catch_warnings():

@@ -13,6 +13,7 @@ from databases.files import FOLDERS, picture_stem
 from databases.splits import train_on
 from databases.survey import Survey
 
+MAX_BYTES = 16 * 10**6  # over 100,000 lines
 _COLUMNS = (*FOLDERS, "subject", "split")
 _SIDES = {"train": "train", "training": "train", "test": "test", "testing": "test"}
 
@@ -46,6 +47,8 @@ def survey_manifest(manifest: Path) -> Survey:
 
 def _read_rows(manifest: Path) -> Rows:
     try:
+        if manifest.stat().st_size > MAX_BYTES:
+            raise DataError(f"{manifest} has over {MAX_BYTES / 1e6:g} MB. Is it the manifest?")
         text = manifest.read_text(encoding="utf-8-sig")
         tables = [_table(text, delimiter) for delimiter in ",;\t"]
     except OSError as error:
@@ -141,7 +144,7 @@ def _stated_training(
             sides[side].add(one)
         else:
             survey.problems.append(
-                f"{survey.location}, line {line}: the split is '{stated}'. Write train or test."
+                f"{survey.location}, line {line}: the split is {stated!r}. Write train or test."
             )
     trained, tested = ({subjects[one] for one in side} for side in sides.values())
     survey.problems += [

@@ -6,6 +6,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.core.caching import FunctionCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -30,10 +31,26 @@ def summing_kernel(function: Function) -> Function:
     return _compile(function, _FINITE | {"reassoc", "contract"})
 
 
+class _ForgivingCache(FunctionCache):
+    """A damaged file or a full disk costs a compilation; with `cache=True` it fails for good."""
+
+    def load_overload(self, sig: object, target_context: object) -> Any:
+        try:
+            return super().load_overload(sig, target_context)  # type: ignore[no-untyped-call]
+        except Exception:  # unpickling can raise any
+            with suppress(OSError):
+                self.flush()  # type: ignore[no-untyped-call]
+            return None
+
+    def save_overload(self, sig: object, data: object) -> None:
+        with suppress(Exception):  # it reads the index first
+            super().save_overload(sig, data)  # type: ignore[no-untyped-call]
+
+
 def _compile(function: Function, freedoms: set[str]) -> Function:
     compiled: Any = numba.njit(nogil=True, fastmath=freedoms, error_model="numpy")(function)
     with suppress(RuntimeError):  # No folder is writable: every process compiles for itself.
-        compiled.enable_caching()
+        compiled._cache = _ForgivingCache(function)  # type: ignore[no-untyped-call]
     return cast(Function, compiled)
 
 

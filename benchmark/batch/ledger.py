@@ -9,8 +9,7 @@ from pathlib import Path
 
 from benchmark.batch.inputs import folded
 from benchmark.batch.task import Cell
-from benchmark.errors import BenchmarkError
-from benchmark.files import open_sqlite, require_format
+from benchmark.files import as_declared, open_sqlite, require_format
 
 FORMAT = 1
 
@@ -55,7 +54,13 @@ class Ledger:
     def _select(self, clause: str, *values: str) -> Iterator[Item]:
         query = f"SELECT item FROM items {clause}"
         rows = self._connection.execute(query, [json.dumps(one) for one in values])
-        return (Item(**json.loads(item)) for (item,) in rows)
+        try:
+            for (item,) in rows:
+                yield as_declared(Item, json.loads(item), "item")
+        except (ValueError, TypeError) as error:
+            raise sqlite3.DatabaseError(error) from error
+        finally:
+            del rows  # a traceback would keep the cursor, and with it the lock
 
 
 def ledger_path(out: Path, command: str) -> Path:
@@ -67,14 +72,7 @@ def open_ledger(path: Path) -> Iterator[Ledger]:
     """Locked for as long as it is open, so that two commands never write into one folder."""
     with open_sqlite(path, "--out", "Give another --out.", patience=1) as connection:
         connection.execute("PRAGMA locking_mode = EXCLUSIVE")
-        try:
-            connection.execute("PRAGMA journal_mode = WAL")  # a commit then waits for no disk
-        except sqlite3.OperationalError as error:
-            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
-                raise
-            raise BenchmarkError(
-                f"Another command is writing into {path.parent}. Wait, or give another --out."
-            ) from None
+        connection.execute("PRAGMA journal_mode = WAL")  # a commit then waits for no disk
         connection.execute("PRAGMA synchronous = NORMAL")
         require_format(path, connection.execute("PRAGMA user_version").fetchone()[0], FORMAT)
         connection.execute(f"PRAGMA user_version = {FORMAT}")

@@ -5,6 +5,7 @@ import gc
 import io
 import os
 import sys
+import threading
 from typing import Annotated, NoReturn
 
 import typer
@@ -45,6 +46,7 @@ app.add_typer(data.app, name="data")
 
 # Typer exports only this subclass of its usage error, whose home moves between releases.
 _UsageError: type[Exception] = typer.BadParameter.__mro__[1]
+_OUT_OF_MEMORY = "Out of memory. Try fewer --jobs, a smaller setting or smaller pictures."
 
 
 @app.callback(invoke_without_command=True)
@@ -84,20 +86,33 @@ def main() -> NoReturn:
     except OutOfTimeError as stop:
         print(f"Stopped by --max-minutes {stop}. The same command resumes.", file=sys.stderr)
         sys.exit(0)
+    except MemoryError:  # too little may be left for the imports below
+        _fail(_OUT_OF_MEMORY)
     except OSError as error:
         _fail(f"{error.filename}: {error.strerror}." if error.filename else str(error))
-    except MemoryError:
-        _fail("Out of memory. Try fewer --jobs, or a smaller setting.")
-    except ValueError as error:
+    except Exception as error:
+        from benchmark.files import is_out_of_memory
         from databases.errors import DataError
         from methods.parameters import ParameterError
         from methods.plugin import PluginError
 
-        if not isinstance(error, BenchmarkError | DataError | ParameterError | PluginError):
-            raise
-        _fail(str(error))
+        if isinstance(error, BenchmarkError | DataError | ParameterError | PluginError):
+            _fail(str(error))
+        if is_out_of_memory(error):
+            _fail(_OUT_OF_MEMORY)
+        raise
 
 
 def _fail(message: str, status: int = 1) -> NoReturn:
     print("error:", " ".join(message.splitlines()), file=sys.stderr)
+    atexit.register(_abandon_jobs, status)
     sys.exit(status)
+
+
+def _abandon_jobs(status: int) -> None:
+    """A job that returns from C++ while Python shuts down would abort the process."""
+    from multiprocessing.dummy import DummyProcess  # the threads of joblib's pool
+
+    if any(isinstance(thread, DummyProcess) for thread in threading.enumerate()):
+        sys.stdout.flush()
+        os._exit(status)

@@ -1,12 +1,11 @@
 """What the study has measured on each database, as a file."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from benchmark.files import json_bytes, reading, require_format, write_file
-from benchmark.prediction.predictors import Predictors
+from benchmark.files import as_declared, json_bytes, read_json, reading, write_file
+from benchmark.prediction.predictors import MEANINGS, NOT_FROM_PICTURES, Predictors
 
 FORMAT = 1
 FILE_NAME = "predictors.json"
@@ -28,6 +27,13 @@ def stored_observations(folder: Path) -> list[Observation]:
     if not (path := folder / FILE_NAME).exists():
         return []
     with reading(path, "table of predictors", "Delete it, and repeat the study."):
-        content = json.loads(path.read_bytes())
-        require_format(path, content["format"], FORMAT)
-        return [Observation(**one) for one in content["databases"]]
+        stored = as_declared(list, read_json(path, FORMAT)["databases"], "databases")
+        return [_checked(as_declared(Observation, one, "databases")) for one in stored]
+
+
+def _checked(observation: Observation) -> Observation:
+    predictors = observation.predictors
+    for name in MEANINGS.keys() - {"dod", *NOT_FROM_PICTURES} | predictors.keys():
+        if name not in MEANINGS or predictors[name] < 0 or (not predictors[name] and name != "dn"):
+            raise ValueError(f"`{name}` of {observation.database} cannot be {predictors[name]}")
+    return observation

@@ -1,13 +1,20 @@
 """What a search found, as files; and finding it again for `--params tuned`."""
 
-import json
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+from benchmark.digests import digest_list
 from benchmark.errors import BenchmarkError
-from benchmark.files import json_bytes, reading, require_format, write_file
+from benchmark.files import (
+    as_declared,
+    json_bytes,
+    read_json,
+    reading,
+    refuse_replacing_newer,
+    write_file,
+)
 from benchmark.models import SHIPPED
 from benchmark.options import Options
 from benchmark.scoring.counts import SCORE_TITLES
@@ -15,6 +22,7 @@ from benchmark.search.space import PREPROCESS
 from benchmark.settings import Chosen, fixed
 from databases.sample import Database, Fold
 from methods.contract import Method
+from methods.registry import METHODS
 
 FORMAT = 1
 SHIPPED_SEARCHES = SHIPPED / "tuned.json"
@@ -86,22 +94,31 @@ class Outcome:
 
 
 def write_outcomes(path: Path, outcomes: Sequence[Outcome]) -> None:
+    refuse_replacing_newer(path, FORMAT)
     write_file(path, json_bytes({"format": FORMAT, "searches": [asdict(one) for one in outcomes]}))
 
 
 def read_outcomes(path: Path) -> list[Outcome]:
     with reading(path, "search record", "Repeat the search, or delete its folder."):
-        content = json.loads(path.read_bytes())
-        require_format(path, content["format"], FORMAT)
-        return [
-            Outcome(**one | {"folds": [_fold_outcome(fold) for fold in one["folds"]]})
-            for one in content["searches"]
-        ]
+        stored = as_declared(list, read_json(path, FORMAT)["searches"], "searches")
+        return [_checked(as_declared(Outcome, one, "searches")) for one in stored]
 
 
-def _fold_outcome(stored: dict[str, Any]) -> FoldOutcome:
-    stored["best"] = [Best(**one) for one in stored["best"]]
-    return FoldOutcome(**stored)
+def _checked(outcome: Outcome) -> Outcome:
+    """What the types cannot say. The settings of another version are never used."""
+    method = METHODS.get(outcome.method)
+    if not (outcome.folds and all(fold.best and fold.training for fold in outcome.folds)):
+        raise ValueError("it lacks a fold, or a fold's images or setting")
+    if outcome.objective not in SCORE_TITLES or "seed" not in outcome.request:
+        raise ValueError("it lacks its objective or its seed")
+    for fold in outcome.folds:
+        digest_list([*fold.training.values()])
+        for best in fold.best:
+            if PREPROCESS not in best.parameters or outcome.objective not in best.scores:
+                raise ValueError("a setting lacks its preprocessing or its score")
+            if method and method.version == outcome.version:
+                method(**best.parameters)
+    return outcome
 
 
 def stored_outcomes(results: Path) -> list[Outcome]:
