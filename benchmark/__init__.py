@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Scores",
     "Segmentation",
@@ -14,6 +14,7 @@ __all__ = [
     "predict",
     "read_image",
     "read_mask",
+    "report",
     "run",
     "score",
     "segment",
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
         predict,
         read_image,
         read_mask,
+        report,
         run,
         score,
         segment,

@@ -21,6 +21,7 @@ from benchmark.outside.scoring import score_predictions
 from benchmark.prediction import predicting
 from benchmark.records import Record
 from benchmark.reporting import comparison
+from benchmark.reporting.page.api import report
 from benchmark.reporting.rows import row
 from benchmark.saved_settings import require_setting_name
 from benchmark.scoring.counts import Scores, count, scores
@@ -54,6 +55,7 @@ __all__ = [
     "predict",
     "read_image",
     "read_mask",
+    "report",
     "run",
     "score",
     "segment",

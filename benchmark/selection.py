@@ -5,7 +5,7 @@ from pathlib import Path
 
 from benchmark.errors import BenchmarkError, require_known
 from benchmark.options import expand
-from benchmark.plugins import plugin_name
+from benchmark.plugins.loading import plugin_name
 from benchmark.records import SECOND_OBSERVER, Record, read_records
 from benchmark.reporting.tables import full_label, in_table_order
 from databases.catalog import builtin_name

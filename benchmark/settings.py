@@ -10,7 +10,7 @@ import numpy as np
 
 from benchmark.errors import BenchmarkError, require_known
 from benchmark.options import expand
-from benchmark.plugins import function_as_method, load_plugin, plugin_name
+from benchmark.plugins.loading import function_as_method, load_plugin, plugin_name
 from databases.catalog import BUILTIN
 from methods.arrays import Mask
 from methods.contract import GROWTH, Method
@@ -79,6 +79,8 @@ def published(method: type[Method], database: str | None, changes: Mapping[str, 
     if database is None or database not in method.presets:
         origin = "the published setting nearest in FOV width, scaled to each image"
         anchors = tuple(_anchor(method, name) for name in method.presets)
+        if len({values for _, values in anchors}) == 1 and anchors[0][1].scaled(2) == anchors[0][1]:
+            origin = "the same setting for any camera"
         return Setting(method, origin, anchors, changes, is_published=True)
     preset, (width, values) = method.presets[database], _anchor(method, database)
     own = ((width, replace(values, **preset.only_here)),)

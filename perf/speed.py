@@ -24,12 +24,13 @@ from databases.catalog import default_data_dir, open_database
 from databases.files import FileEntry
 from databases.sample import Sample
 from methods.contract import Method
-from methods.registry import METHODS, QUICK
+from methods.registry import CLASSICAL, METHODS
 from methods.soares import Soares, draw_samples
 from methods.supervised import Example
 from perf.batch import batch, widths
 from perf.bench import Bench
 from perf.networks import training
+from perf.outside import outside, report
 from perf.search import sweeps, tuning
 from perf.timing import Figure, at_most, command, faster, seconds, seconds_each
 
@@ -60,7 +61,7 @@ def proportion(bench: Bench) -> Iterator[Figure]:
     """One setting on a picture and on a mosaic of 16 copies of it."""
     image, inside = bench.small[0].image, bench.small[0].fov
     mosaic = np.tile(image, (4, 4, 1)), np.tile(inside, (4, 4))
-    for name, method in ((name, METHODS[name]) for name in QUICK):
+    for name, method in ((name, METHODS[name]) for name in CLASSICAL):
         one, many = (
             seconds(partial(benchmark.segment, pixels, name, fov, **_lengths(method)))
             for pixels, fov in ((image, inside), mosaic)
@@ -155,6 +156,8 @@ PARTS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
         memory,
         widths,
         batch,
+        outside,
+        report,
     )
 }
 

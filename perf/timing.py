@@ -83,15 +83,18 @@ def command(*arguments: object, environment: Mapping[str, str] = {}) -> tuple[fl
 
 
 def command_tree(*arguments: object) -> tuple[float, float]:
-    """Seconds of a command, and the sum of its own and its workers' peak gigabytes. Needs Linux."""
-    program = Path(sys.executable).with_name("benchmark")
+    return process_tree([Path(sys.executable).with_name("benchmark"), *arguments])
+
+
+def process_tree(line: Sequence[object]) -> tuple[float, float]:
+    """Seconds of a program, and the sum of its own and its workers' peak gigabytes. Needs Linux."""
     peaks: dict[int, int] = {}
     started = time.perf_counter()
-    with subprocess.Popen([program, *map(str, arguments)], stdout=subprocess.DEVNULL) as process:
+    with subprocess.Popen(list(map(str, line)), stdout=subprocess.DEVNULL) as process:
         while process.poll() is None:
             with suppress(OSError):  # a process may end while it is read
                 peaks.update(_peak_kilobytes(process.pid))
-            time.sleep(0.05)
+            time.sleep(0.02)
     if process.returncode:
         raise SystemExit(process.returncode)
     if not peaks:

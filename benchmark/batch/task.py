@@ -9,6 +9,7 @@ from typing import ClassVar, Protocol
 import cv2
 import numpy as np
 
+from benchmark.files import is_out_of_memory
 from benchmark.settings import fov_width
 from databases.errors import DataError
 from databases.fov import estimate_fov
@@ -61,9 +62,9 @@ def attempt(task: Task, picture: str) -> Outcome:
         found = task(image, fov)
     except DataError as error:
         return failure(str(error))
-    except MemoryError:
-        return failure("Out of memory. Try fewer --jobs.")
     except Exception as error:  # whatever one picture provokes, the others go on
+        if is_out_of_memory(error):
+            return failure("Out of memory. Try fewer --jobs.")
         return failure(f"{type(error).__name__}: {error}")
     doubts = [*_doubts(image, fov), *found.doubts]
     row: dict[str, Cell] = {

@@ -93,5 +93,5 @@ def explaining_compilation() -> AbstractContextManager[None]:
     from benchmark.console import say
     from methods.compiled import on_first_compilation
 
-    message = "Compiling the inner loops for this processor: some seconds, on the first run only."
+    message = "Compiling the inner loops for this processor: some seconds, then they are cached."
     return on_first_compilation(lambda: say(message))

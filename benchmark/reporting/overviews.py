@@ -50,7 +50,7 @@ def preprocessing_tables(records: Sequence[Record]) -> list[Table]:
     """From pairs of runs that differ in `--set preprocess` alone."""
     accuracies: dict[tuple[str, str, Protocol], dict[str, float]] = {}
     for record in records:
-        choice = (record.contender.changes or {}).get(PREPROCESS, "")
+        choice = str((record.contender.changes or {}).get(PREPROCESS, ""))
         key = record.contender.method, _label_apart_from_preprocessing(record), record.protocol
         accuracies.setdefault(key, {})[choice] = summary(record).acc
     cells: Cells = {}

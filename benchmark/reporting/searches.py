@@ -16,12 +16,12 @@ def render_best(outcomes: Sequence[Outcome], form: str) -> str:
         key = one.database, one.location, one.split, one.objective
         chosen.setdefault(one.method, {}).setdefault(key, one)
     tables = [
-        _best_table([group[key] for key in sorted(group)]) for _, group in sorted(chosen.items())
+        best_table([group[key] for key in sorted(group)]) for _, group in sorted(chosen.items())
     ]
     return render_tables(tables, form)
 
 
-def _best_table(outcomes: Sequence[Outcome]) -> Table:
+def best_table(outcomes: Sequence[Outcome]) -> Table:
     names = list(outcomes[0].folds[0].best[0].parameters)
     rows, notes = [], ["Training: the objective, in percent, on the images that were searched."]
     for outcome in outcomes:

@@ -11,7 +11,7 @@ from benchmark.measuring import MethodTrial, SecondObserver, Trial, scored_regio
 from benchmark.models import SHIPPED, TrainedModel, read_model
 from benchmark.outside.pairing import pair
 from benchmark.outside.trial import FileTrial
-from benchmark.plugins import load_plugin, plugin_name
+from benchmark.plugins.loading import load_plugin, plugin_name
 from benchmark.records import ImageResult, Protocol, Record
 from benchmark.reporting.page.groups import builtin_method, is_observer, is_outside
 from benchmark.scoring.counts import count

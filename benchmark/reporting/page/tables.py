@@ -19,7 +19,7 @@ from benchmark.reporting.overviews import preprocessing_tables, summary_tables
 from benchmark.reporting.page.groups import Group, short_names
 from benchmark.reporting.prediction import model_tables
 from benchmark.reporting.published import published_tables
-from benchmark.reporting.searches import _best_table
+from benchmark.reporting.searches import best_table
 from benchmark.reporting.tables import percent, row_notes, score_table
 from benchmark.scoring.counts import EXTRA_TITLES, SCORE_TITLES
 from benchmark.search.outcome import Outcome
@@ -103,7 +103,7 @@ def further_tables(
     found = {
         "Databases side by side": summary_tables(records) if len(databases) > 1 else [],
         "Published figures beside ours": published_tables(records),
-        "Best parameters": [_best_table(list(own)) for _, own in by_method],
+        "Best parameters": [best_table(list(own)) for _, own in by_method],
         "Padding against CLAHE": preprocessing_tables(records),
         "Training on one database, scoring on another": transfer_tables(records),
         "Predicted settings": prediction_tables(records),

@@ -1,10 +1,8 @@
-"""`--method file.py:name` and `module:name`: load a user's function, and notice every edit."""
+"""`--method file.py:name` and `module:name`: load a user's function."""
 
-import ast
 import importlib
 import importlib.util
 import inspect
-import os
 import sys
 import threading
 import uuid
@@ -17,21 +15,9 @@ from typing import Any
 
 from benchmark.digests import file_digest, value_digest
 from benchmark.errors import BenchmarkError, require_known
+from benchmark.plugins.parts import INSTALLED, OUR_PACKAGES, import_roots, module_file, parts_of
 from methods.plugin import Plugin, as_method, describe_failure
 
-# A file of these kinds that the source names counts as a part of it.
-_DATA = (
-    *(".bin", ".ckpt", ".h5", ".hdf5", ".joblib", ".keras", ".mat", ".npy", ".npz", ".onnx"),
-    *(".pkl", ".pt", ".pth", ".pth.tar", ".safetensors", ".json", ".toml", ".yaml", ".yml"),
-)
-_OUR_PACKAGES = ("benchmark", "databases", "methods")
-_INSTALLED = {"site-packages", "dist-packages"}
-# Where PYTHONPATH and editable installs keep the user's code.
-_OWN_PATH = [
-    one
-    for one in (Path(entry).absolute() for entry in sys.path)
-    if not (_INSTALLED & {*one.parts} or one.is_relative_to(sys.base_prefix))
-]
 _LOADING = threading.RLock()
 
 Function = Callable[..., Any]
@@ -86,7 +72,7 @@ def load_plugin(spec: str) -> type[Plugin]:
         root, file = _find_module(place)
     if not file.is_file():
         raise BenchmarkError(f"{file} does not exist. Give a plug-in as FILE.py:FUNCTION.")
-    version = value_digest([file_digest(one) for one in _parts(file, root)])
+    version = value_digest([file_digest(one) for one in parts_of(file, root)])
     source = Source(file, root, function, version)
     with _borrowed(source) as loaded:
         return as_method(loaded, plugin_name(spec), version, source)
@@ -138,59 +124,6 @@ def _searching(folders: Sequence[Path]) -> Iterator[None]:
             sys.path += [name] * (name not in sys.path)
 
 
-def _module_file(root: Path, module: str) -> Path | None:
-    base = root.joinpath(*module.split("."))
-    choices = root / f"{module}.py", base.with_name(f"{base.name}.py"), base / "__init__.py"
-    return next(filter(os.path.isfile, choices), None)
-
-
-def _roots(file: Path, root: Path) -> list[Path]:
-    """Where its imports start: beside it, above its package, or in the working folder."""
-    return [] if root.name in _INSTALLED else [*dict.fromkeys([root, file.parent, Path.cwd()])]
-
-
-def _parts(file: Path, root: Path) -> list[Path]:
-    """The file, and what it imports or names of the user's own files, however indirectly."""
-    package = root / file.relative_to(root).parts[0]
-    roots = [*_roots(file, root), root.parent, *_OWN_PATH] if _roots(file, root) else [root]
-    found = [file]
-    for one in found:
-        for path in _named_files(one, roots) if one.suffix == ".py" else ():
-            is_own = path.is_relative_to(package) or not _INSTALLED & {*path.parts}
-            if path not in found and is_own:
-                found.append(path)
-    return found
-
-
-def _named_files(file: Path, roots: Sequence[Path]) -> Iterator[Path]:
-    try:
-        nodes = list(ast.walk(ast.parse(file.read_bytes())))
-    except (SyntaxError, ValueError):  # loading reports it
-        return
-    constants = (node.value for node in nodes if isinstance(node, ast.Constant))
-    texts = [*dict.fromkeys(one for one in constants if isinstance(one, str) and "\0" not in one)]
-    # Paths are often put together, as in HERE / "weights" / "best.pth" or f"{FOLDER}/best.pth".
-    steps = [os.path.expanduser(one) for one in texts if one.strip("/.")]  # noqa: PTH111
-    folders = level_above = [*dict.fromkeys([file.parent, *roots])]
-    for _ in range(3):
-        below = (folder / step for folder in level_above for step in steps)
-        level_above = list(filter(os.path.isdir, below))
-        folders = [*dict.fromkeys([*folders, *level_above])]
-    for text in (one for one in steps if one.endswith(_DATA)):
-        places = [folder / name for folder in folders for name in {text, text.lstrip("/")}]
-        yield from sorted(filter(os.path.isfile, places))
-    for node in nodes:
-        if isinstance(node, ast.Import | ast.ImportFrom):
-            level, prefix = getattr(node, "level", 0), getattr(node, "module", None) or ""
-            starts = [file.parents[level - 1]] if 0 < level <= len(file.parents) else folders
-            for alias in node.names:
-                words = f"{prefix}.{alias.name}".strip(".").split(".")
-                modules = [".".join(words[:end]) for end in range(1, len(words) + 1)]
-                if level or words[0] not in _OUR_PACKAGES:
-                    files = (_module_file(start, one) for start in starts for one in modules)
-                    yield from filter(None, files)
-
-
 @contextmanager
 def _borrowed(source: Source) -> Iterator[Function]:
     """Each job gets a copy to itself: one that keeps an image in an object would mix them up."""
@@ -208,8 +141,8 @@ def _borrowed(source: Source) -> Iterator[Function]:
 def _idle_copies(source: Source) -> list[Function]:
     if not source.file.is_file():
         raise BenchmarkError(f"{source.file} does not exist here. Workers need the same files.")
-    if source.root.name not in _INSTALLED:  # this process may have imported them before an edit
-        stale = {str(one) for one in _parts(source.file, source.root)}
+    if source.root.name not in INSTALLED:  # this process may have imported them before an edit
+        stale = {str(one) for one in parts_of(source.file, source.root)}
         for name, file in _imported_files().items():
             if file in stale:
                 del sys.modules[name]
@@ -221,7 +154,7 @@ def _imported_files() -> dict[str, str]:
     return {
         name: members["__file__"]
         for name, members in modules
-        if members.get("__file__") and name.partition(".")[0] not in ("__main__", *_OUR_PACKAGES)
+        if members.get("__file__") and name.partition(".")[0] not in ("__main__", *OUR_PACKAGES)
     }
 
 
@@ -229,14 +162,14 @@ def _forget_namesakes(roots: Sequence[Path]) -> None:
     """Another plug-in's model.py would stand in for this one's."""
     for name, imported in _imported_files().items():
         file = Path(imported)
-        if not (_INSTALLED & {*file.parts} or file.is_relative_to(sys.base_prefix)):
-            own = next(filter(None, (_module_file(root, name) for root in roots)), file)
+        if not (INSTALLED & {*file.parts} or file.is_relative_to(sys.base_prefix)):
+            own = next(filter(None, (module_file(root, name) for root in roots)), file)
             if own != file:
                 del sys.modules[name]
 
 
 def _load(source: Source) -> Function:
-    file, roots = source.file, _roots(source.file, source.root)
+    file, roots = source.file, import_roots(source.file, source.root)
     _forget_namesakes(roots)
     words = file.relative_to(source.root).with_suffix("").parts
     # A lone file gets a name of its own, since its real one may be that of another module.
