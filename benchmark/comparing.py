@@ -6,7 +6,6 @@ from typing import Literal
 
 import numpy as np
 
-from benchmark.records import SECOND_OBSERVER, Record
 from benchmark.reporting.rows import figures
 from benchmark.scoring.counts import COUNTED, EXTRA_TITLES, SCORE_TITLES, counted_scores
 from benchmark.scoring.inference import (
@@ -17,6 +16,7 @@ from benchmark.scoring.inference import (
     ranks_are_positive,
     wilcoxon_p,
 )
+from benchmark.storage.records import SECOND_OBSERVER, Record
 from methods.arrays import Doubles
 
 # Sn, Sp and the like trade against each other, so the highest is not the best.

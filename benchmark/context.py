@@ -6,12 +6,12 @@ from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from typing import NamedTuple, TypeVar
 
-from benchmark.cache import Cache, open_cache
 from benchmark.console import progress, say
 from benchmark.digests import array_digest, value_digest
 from benchmark.options import Options
 from benchmark.parallel import parallel_map, workers
 from benchmark.settings import fov_width
+from benchmark.storage.cache import Cache, open_cache
 from databases.sample import Entry, Sample
 from methods.arrays import Floats, Mask
 

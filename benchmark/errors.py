@@ -1,8 +1,13 @@
 """Requests that the harness cannot serve."""
 
+import re
 from collections.abc import Collection
 from difflib import get_close_matches
 from numbers import Integral
+
+_NO_MEMORY = re.compile(
+    "Insufficient memory|bad_alloc|allocate memory|can't start new thread|failed to map segment"
+)
 
 
 class BenchmarkError(ValueError):
@@ -11,6 +16,11 @@ class BenchmarkError(ValueError):
 
 class OutOfTimeError(Exception):
     """--max-minutes has passed, and all work so far is kept. The message says where it stopped."""
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """OpenCV, torch, ONNX Runtime, threads and the loader report it in words of their own."""
+    return isinstance(error, MemoryError) or bool(_NO_MEMORY.search(str(error)))
 
 
 def require_count(option: str, value: object, least: int) -> None:

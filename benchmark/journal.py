@@ -11,9 +11,9 @@ import joblib
 from benchmark.console import progress
 from benchmark.context import Context
 from benchmark.errors import BenchmarkError, OutOfTimeError
-from benchmark.files import write_file
-from benchmark.models import read_arrays, write_arrays
-from benchmark.spreadsheet import csv_text
+from benchmark.storage.files import write_file
+from benchmark.storage.models import read_arrays, write_arrays
+from benchmark.storage.spreadsheet import csv_text
 from methods.contract import Model
 
 CHECKPOINT_SECONDS = 60

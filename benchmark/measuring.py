@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 
 from benchmark.context import fingerprint
 from benchmark.digests import array_digest, value_digest
-from benchmark.models import TrainedModel
 from benchmark.options import LANDMARKS
 from benchmark.pictures import save_landmarks, save_pictures
 from benchmark.scoring.counts import count
 from benchmark.scoring.extras import THIN, extra_scores
 from benchmark.scoring.ranking import Ranking
 from benchmark.settings import Setting, fov_width, usual_growth
+from benchmark.storage.models import TrainedModel
 from databases.sample import Entry, Sample
 from methods.arrays import Mask
 from methods.pipeline import segment

@@ -1,13 +1,15 @@
 """The choices that the command line and the Python API share."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from os import PathLike, fspath
 from pathlib import Path
 from typing import TypeVar
 
 from benchmark.errors import BenchmarkError, require_count, require_known
 
-Name = TypeVar("Name")
+Item = TypeVar("Item")
+Name = str | PathLike[str]  # of a file, a folder or a database
 
 DEFAULT_RESULTS = Path("results/runs")
 REGIONS = ("fov", "frame")
@@ -57,9 +59,14 @@ class Options:
             )
 
 
-def expand(names: Iterable[Name], everything: Iterable[str]) -> tuple[Name | str, ...]:
+def listed(given: Name | Sequence[Name]) -> list[str]:
+    """The Python API takes one name wherever it takes several."""
+    return [fspath(name) for name in ([given] if isinstance(given, str | PathLike) else given)]
+
+
+def expand(names: Iterable[Item], everything: Iterable[str]) -> tuple[Item | str, ...]:
     """The names once each, with `all` replaced by `everything`."""
-    groups: Iterable[Iterable[Name | str]] = (
+    groups: Iterable[Iterable[Item | str]] = (
         everything if name == "all" else [name] for name in names
     )
     return tuple(dict.fromkeys(name for group in groups for name in group))

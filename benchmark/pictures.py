@@ -8,8 +8,8 @@ from urllib.parse import quote
 import cv2
 import numpy as np
 
-from benchmark.files import write_file
 from benchmark.reporting.overlay import error_overlay, landmark_overlay
+from benchmark.storage.files import write_file
 from databases.sample import Sample
 from methods.arrays import Floats, Image, Mask, Score
 from methods.pipeline import Segmentation

@@ -8,14 +8,20 @@ from typing import Any
 from benchmark.context import Context
 from benchmark.digests import value_digest
 from benchmark.errors import BenchmarkError
-from benchmark.models import TrainedModel, describe_kind, own_setting, read_model, shipped_model
 from benchmark.prediction.measuring import predictors_of
 from benchmark.prediction.settings import predicted_label, predicted_setting, shipped_models
-from benchmark.records import Contender
-from benchmark.saved_settings import saved_setting
 from benchmark.search.outcome import find_search
 from benchmark.search.space import PREPROCESS
 from benchmark.settings import Chosen, Setting, published
+from benchmark.storage.models import (
+    TrainedModel,
+    describe_kind,
+    own_setting,
+    read_model,
+    shipped_model,
+)
+from benchmark.storage.records import Contender
+from benchmark.storage.saved_settings import saved_setting
 from benchmark.training import Training
 from benchmark.transfer import transfer_label, transferred
 from databases.sample import Database, Entry

@@ -7,11 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchmark.cache import Cache
 from benchmark.context import Context, open_context
 from benchmark.digests import value_digest
 from benchmark.errors import BenchmarkError
-from benchmark.files import folder_name
 from benchmark.measuring import (
     Job,
     Measured,
@@ -25,7 +23,12 @@ from benchmark.options import LANDMARKS, Options
 from benchmark.planning import Plan, fold_models, make_plan, refuse_overlap
 from benchmark.prediction.settings import predictable
 from benchmark.provenance import provenance
-from benchmark.records import (
+from benchmark.scoring.counts import Counts
+from benchmark.settings import MethodName, choose_methods, left_out_of_all
+from benchmark.sources import open_databases, open_source
+from benchmark.storage.cache import Cache
+from benchmark.storage.files import folder_name
+from benchmark.storage.records import (
     SECOND_OBSERVER,
     Contender,
     ImageResult,
@@ -33,9 +36,6 @@ from benchmark.records import (
     Record,
     write_record,
 )
-from benchmark.scoring.counts import Counts
-from benchmark.settings import MethodName, choose_methods, left_out_of_all
-from benchmark.sources import open_databases, open_source
 from databases.sample import Database
 from methods.registry import CLASSICAL
 from methods.supervised import HasLandmarks, Supervised

@@ -6,14 +6,14 @@ from functools import cached_property
 
 from benchmark.digests import value_digest
 from benchmark.errors import BenchmarkError
-from benchmark.models import TrainedModel
 from benchmark.planning import with_model
 from benchmark.prediction.models import Models
 from benchmark.prediction.predictors import measure_picture, summarise
 from benchmark.prediction.settings import predicted_setting, shipped_models
-from benchmark.saved_settings import saved_setting
 from benchmark.search.space import PREPROCESS
 from benchmark.settings import MethodName, Setting, changes_for, find_method, fov_width, published
+from benchmark.storage.models import TrainedModel
+from benchmark.storage.saved_settings import saved_setting
 from methods import pipeline
 from methods.arrays import Image, Mask
 from methods.pipeline import Segmentation

@@ -6,8 +6,8 @@ from pathlib import Path
 from benchmark.errors import BenchmarkError, require_known
 from benchmark.options import expand
 from benchmark.plugins.loading import plugin_name
-from benchmark.records import SECOND_OBSERVER, Record, read_records
 from benchmark.reporting.tables import full_label, in_table_order
+from benchmark.storage.records import SECOND_OBSERVER, Record, read_records
 from databases.catalog import builtin_name
 
 

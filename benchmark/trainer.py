@@ -6,11 +6,11 @@ from pathlib import Path
 
 from benchmark.context import open_context
 from benchmark.errors import BenchmarkError
-from benchmark.models import write_model
 from benchmark.options import Options
 from benchmark.planning import make_plan, refuse_overlap, trainings
 from benchmark.settings import choose_methods, left_out_of_all
 from benchmark.sources import open_databases
+from benchmark.storage.models import write_model
 from benchmark.training import Training
 from methods.registry import CLASSICAL, METHODS
 from methods.supervised import Supervised

@@ -12,10 +12,10 @@ import numpy as np
 from benchmark.context import Context, fingerprint
 from benchmark.digests import value_digest
 from benchmark.errors import BenchmarkError
-from benchmark.files import require_writable
 from benchmark.journal import FileJournal
-from benchmark.models import TrainedModel, read_own_model, write_model
 from benchmark.settings import Setting
+from benchmark.storage.files import require_writable
+from benchmark.storage.models import TrainedModel, read_own_model, write_model
 from databases.sample import Entry
 from methods.parameters import Step
 from methods.supervised import Example, Supervised, TrainingError

@@ -14,12 +14,12 @@ from benchmark.planning import (
     refuse_overlap,
     require_training_images,
 )
-from benchmark.records import Record
 from benchmark.search.outcome import Outcome
 from benchmark.search.searching import Search, search_folder
 from benchmark.search.space import Request, parse_range
 from benchmark.settings import MethodName, choose_methods, share_of
 from benchmark.sources import open_databases, open_source
+from benchmark.storage.records import Record
 from benchmark.transfer import transferred
 from databases.sample import Database
 from methods.contract import Method

@@ -17,12 +17,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import benchmark
-from benchmark.files import write_file
-from benchmark.models import SHIPPED
 from benchmark.pictures import png_bytes
 from benchmark.provenance import hardware
 from benchmark.reporting.markup import Table, as_markdown
-from benchmark.spreadsheet import csv_text
+from benchmark.storage.files import write_file
+from benchmark.storage.models import SHIPPED
+from benchmark.storage.spreadsheet import csv_text
 from databases.catalog import BUILTIN
 from databases.phantom import draw_phantom
 from methods.registry import DEFAULT, METHODS, QUICK

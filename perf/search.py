@@ -7,10 +7,10 @@ from functools import partial
 
 import benchmark
 from benchmark.context import fingerprint
-from benchmark.models import shipped_model
 from benchmark.search.space import space_for
 from benchmark.search.strategies import combinations_of, options
 from benchmark.search.sweeping import ImageJob, sweep_image, swept_scores
+from benchmark.storage.models import shipped_model
 from databases.sample import Sample
 from methods import pipeline
 from methods.contract import Method, Model

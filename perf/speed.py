@@ -19,7 +19,7 @@ import benchmark
 from benchmark.parallel import one_thread_per_call
 from benchmark.provenance import hardware
 from benchmark.reporting.markup import Table, as_markdown
-from benchmark.spreadsheet import csv_text
+from benchmark.storage.spreadsheet import csv_text
 from databases.catalog import default_data_dir, open_database
 from databases.files import FileEntry
 from databases.sample import Sample

@@ -10,8 +10,8 @@ import numpy as np
 
 from benchmark.auditing.bounds import Pixels
 from benchmark.errors import require_known
-from benchmark.files import reading
 from benchmark.options import REGIONS
+from benchmark.storage.reading import reading
 from databases.catalog import BUILTIN, builtin_name, default_data_dir, open_database
 from databases.sample import Database, Entry
 

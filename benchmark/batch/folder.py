@@ -11,8 +11,8 @@ from benchmark.batch.ledger import Item, Ledger
 from benchmark.batch.task import Cell, Outcome, Task, failure
 from benchmark.digests import bytes_digest, file_digest
 from benchmark.errors import BenchmarkError
-from benchmark.files import atomically, remove_drafts, write_file
-from benchmark.spreadsheet import write_csv
+from benchmark.storage.files import atomically, remove_drafts, write_file
+from benchmark.storage.spreadsheet import write_csv
 
 EDITED = "edited"  # the folder for outputs that somebody has changed
 # These come from one picture's name; any other failure to write would meet the next picture too.

@@ -9,7 +9,8 @@ from pathlib import Path
 
 from benchmark.batch.inputs import folded
 from benchmark.batch.task import Cell
-from benchmark.files import as_declared, open_sqlite, require_format
+from benchmark.storage.reading import as_declared, require_format
+from benchmark.storage.sqlite import open_sqlite
 
 FORMAT = 1
 

@@ -9,7 +9,7 @@ from typing import ClassVar, Protocol
 import cv2
 import numpy as np
 
-from benchmark.files import is_out_of_memory
+from benchmark.errors import is_out_of_memory
 from benchmark.settings import fov_width
 from databases.errors import DataError
 from databases.fov import estimate_fov

@@ -11,7 +11,7 @@ from benchmark.digests import value_digest
 from benchmark.pictures import png_bytes
 from benchmark.reporting.overlay import edge_overlay
 from benchmark.segmenter import Segmenter
-from benchmark.spreadsheet import csv_text
+from benchmark.storage.spreadsheet import csv_text
 from benchmark.vessel_widths import LENGTH_LIMIT, VERSION, require_length_limit, widths_at_scale
 from methods.arrays import Image, Mask
 from methods.widths.measuring import Segment

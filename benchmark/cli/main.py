@@ -91,7 +91,7 @@ def main() -> NoReturn:
     except OSError as error:
         _fail(f"{error.filename}: {error.strerror}." if error.filename else str(error))
     except Exception as error:
-        from benchmark.files import is_out_of_memory
+        from benchmark.errors import is_out_of_memory
         from databases.errors import DataError
         from methods.parameters import ParameterError
         from methods.plugin import PluginError

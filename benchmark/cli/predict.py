@@ -51,11 +51,11 @@ def predict(
     benchmark predict --db photos --method nguyen --out camera.json
     """
     from benchmark.console import say
-    from benchmark.files import write_file
     from benchmark.prediction import predicting
     from benchmark.reporting.markup import RENDERERS
     from benchmark.reporting.prediction import render_predicted
-    from benchmark.saved_settings import default_path, require_setting_name
+    from benchmark.storage.files import write_file
+    from benchmark.storage.saved_settings import default_path, require_setting_name
 
     require_known("format", form, [*RENDERERS, "json"])
     if out:

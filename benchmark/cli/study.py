@@ -34,8 +34,9 @@ def study(
 
     It downloads nothing. If it is stopped, the same command resumes.
     """
-    from benchmark import network_study, studying
     from benchmark.reporting.views import render_view
+    from benchmark.study import classical
+    from benchmark.study.networks import study_networks
 
     if not networks and (seeds > 1 or reduced or max_minutes is not None):
         raise BenchmarkError("--seeds, --reduced and --max-minutes go with --networks.")
@@ -50,7 +51,7 @@ def study(
     chosen = databases or ["all"], methods or ["all"], options, out
     with shared.explaining_compilation():
         if networks:
-            network_study.study_networks(*chosen, seeds, reduced)
+            study_networks(*chosen, seeds, reduced)
         else:
-            studying.study(*chosen)
+            classical.study(*chosen)
     print(render_view("networks" if networks else "summary", [out], "text"), end="")

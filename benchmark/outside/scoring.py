@@ -12,9 +12,9 @@ from benchmark.outside.pairing import pair
 from benchmark.outside.threshold import best_threshold
 from benchmark.outside.trial import FileTrial
 from benchmark.planning import refuse_duplicates, require_training_images
-from benchmark.records import SECOND_OBSERVER, Contender, Record
 from benchmark.scoring.counts import SCORE_TITLES
 from benchmark.sources import open_one_database
+from benchmark.storage.records import SECOND_OBSERVER, Contender, Record
 
 LABEL = "outside predictions"
 _POOR_MCC = 30  # on DRIVE another eye's label scores 12 at most, and working methods about 70

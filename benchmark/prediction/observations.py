@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from benchmark.files import as_declared, json_bytes, read_json, reading, write_file
 from benchmark.prediction.predictors import MEANINGS, NOT_FROM_PICTURES, Predictors
+from benchmark.storage.files import json_bytes, write_file
+from benchmark.storage.reading import as_declared, read_json, reading
 
 FORMAT = 1
 FILE_NAME = "predictors.json"

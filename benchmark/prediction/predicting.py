@@ -21,10 +21,10 @@ from benchmark.prediction.predictors import (
     summarise,
 )
 from benchmark.prediction.settings import shipped_models
-from benchmark.saved_settings import setting_file
 from benchmark.search.space import PREPROCESS
 from benchmark.settings import changes_for, find_method
 from benchmark.sources import open_one_database
+from benchmark.storage.saved_settings import setting_file
 from databases.catalog import builtin_name
 from databases.errors import DataError
 from databases.fov import estimate_fov

@@ -5,7 +5,6 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from benchmark.errors import BenchmarkError, require_known
-from benchmark.models import SHIPPED
 from benchmark.options import OBJECTIVES
 from benchmark.prediction.models import FEWEST_DATABASES, Models, points_for
 from benchmark.prediction.observations import stored_observations
@@ -14,6 +13,7 @@ from benchmark.prediction.responses import groups
 from benchmark.scoring.counts import SCORE_TITLES
 from benchmark.search.outcome import SHIPPED_SEARCHES, read_outcomes
 from benchmark.settings import Setting, fixed
+from benchmark.storage.models import SHIPPED
 from methods.contract import Method
 from methods.registry import CLASSICAL, METHODS
 

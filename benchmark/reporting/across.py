@@ -5,12 +5,12 @@ from dataclasses import replace
 from statistics import fmean
 
 from benchmark.prediction.settings import RIVALS
-from benchmark.records import Record
 from benchmark.reporting.markup import Table
 from benchmark.reporting.overviews import Cells, wide_table
 from benchmark.reporting.rows import summary
 from benchmark.reporting.tables import full_label, percent
 from benchmark.scoring.counts import SCORE_TITLES
+from benchmark.storage.records import Record
 from benchmark.transfer import split_label
 
 _TUNED = f"tuned for {SCORE_TITLES['acc']}"

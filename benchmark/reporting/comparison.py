@@ -13,7 +13,6 @@ from benchmark.comparing import (
     shown_scores,
 )
 from benchmark.errors import BenchmarkError, require_known
-from benchmark.records import Record
 from benchmark.reporting.markup import RENDERERS, Table
 from benchmark.reporting.rows import figures
 from benchmark.reporting.tables import (
@@ -26,7 +25,8 @@ from benchmark.reporting.tables import (
 )
 from benchmark.scoring.counts import EXTRA_TITLES, SCORE_TITLES
 from benchmark.scoring.inference import LEVEL
-from benchmark.spreadsheet import csv_text
+from benchmark.storage.records import Record
+from benchmark.storage.spreadsheet import csv_text
 
 
 def compare(records: Sequence[Record], scores: Sequence[str] = ()) -> list[Difference]:

@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from benchmark.errors import BenchmarkError
-from benchmark.files import write_file
+from benchmark.storage.files import write_file
 
 # Okabe and Ito's palette, which stays apart under colour blindness.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#000000")

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from statistics import fmean, stdev
 
-from benchmark.records import Contender, Record
 from benchmark.reporting.markup import Table
 from benchmark.reporting.rows import setting_label, summary
 from benchmark.reporting.tables import by_protocol, database_title, percent, protocol_sentence
 from benchmark.scoring.counts import SCORE_TITLES
 from benchmark.settings import changes_for
+from benchmark.storage.records import Contender, Record
 from methods.registry import LONG_TRAINING
 
 

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from benchmark.prediction.settings import RIVALS
-from benchmark.records import SECOND_OBSERVER, Protocol, Record
 from benchmark.reporting.markup import Table
 from benchmark.reporting.rows import summary
 from benchmark.reporting.tables import database_title, full_label, percent, protocol_sentence
 from benchmark.scoring.counts import SCORE_TITLES
 from benchmark.search.space import PREPROCESS
+from benchmark.storage.records import SECOND_OBSERVER, Protocol, Record
 from benchmark.transfer import split_label
 
 Cells = dict[tuple[str, str], dict[Protocol, str]]  # by method and setting, then by column

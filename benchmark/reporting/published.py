@@ -9,12 +9,12 @@ from typing import Any
 
 from benchmark.auditing.explanation import VERDICT_TITLES
 from benchmark.auditing.verdict import audit
-from benchmark.files import reading
-from benchmark.records import SECOND_OBSERVER, Contender, Record
 from benchmark.reporting.markup import Table
 from benchmark.reporting.tables import in_table_order, score_table
 from benchmark.scoring.counts import SCORE_TITLES
 from benchmark.search.space import PREPROCESS
+from benchmark.storage.reading import reading
+from benchmark.storage.records import SECOND_OBSERVER, Contender, Record
 from benchmark.transfer import split_label
 from databases.catalog import BUILTIN
 

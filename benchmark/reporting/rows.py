@@ -3,9 +3,9 @@
 from statistics import fmean
 from typing import Any
 
-from benchmark.records import Contender, Record
 from benchmark.scoring.counts import Counts, Scores, mean_of_known, mean_scores, scores
 from benchmark.scoring.ranking import curve_auc, pooled_curve
+from benchmark.storage.records import Contender, Record
 
 
 def row(record: Record) -> dict[str, Any]:

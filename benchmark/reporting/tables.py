@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 
 from benchmark.comparing import shown_scores, standings
 from benchmark.errors import require_known
-from benchmark.records import SECOND_OBSERVER, Contender, Protocol, Record
 from benchmark.reporting.markup import RENDERERS, Marked, Table
 from benchmark.reporting.rows import figures, row, setting_label
-from benchmark.spreadsheet import csv_text
+from benchmark.storage.records import SECOND_OBSERVER, Contender, Protocol, Record
+from benchmark.storage.spreadsheet import csv_text
 
 FORMATS = (*RENDERERS, "csv", "json")
 MARKS_NOTE = (

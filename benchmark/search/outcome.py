@@ -7,19 +7,13 @@ from typing import Any
 
 from benchmark.digests import digest_list
 from benchmark.errors import BenchmarkError
-from benchmark.files import (
-    as_declared,
-    json_bytes,
-    read_json,
-    reading,
-    refuse_replacing_newer,
-    write_file,
-)
-from benchmark.models import SHIPPED
 from benchmark.options import Options
 from benchmark.scoring.counts import SCORE_TITLES
 from benchmark.search.space import PREPROCESS
 from benchmark.settings import Chosen, fixed
+from benchmark.storage.files import json_bytes, write_file
+from benchmark.storage.models import SHIPPED
+from benchmark.storage.reading import as_declared, read_json, reading, refuse_replacing_newer
 from databases.sample import Database, Fold
 from methods.contract import Method
 from methods.registry import METHODS

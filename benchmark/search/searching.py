@@ -11,17 +11,17 @@ import numpy as np
 from benchmark.context import Context
 from benchmark.digests import value_digest
 from benchmark.errors import BenchmarkError
-from benchmark.files import folder_name, write_file
 from benchmark.planning import fold_name
 from benchmark.provenance import provenance
 from benchmark.reporting.rows import typed
-from benchmark.saved_settings import setting_file
 from benchmark.search import strategies
 from benchmark.search.evaluation import Evaluator
 from benchmark.search.ledger import Ledger
 from benchmark.search.outcome import Best, FoldOutcome, Outcome, write_outcomes
 from benchmark.search.space import PREPROCESS, Request, random_start, space_for
-from benchmark.spreadsheet import csv_text
+from benchmark.storage.files import folder_name, write_file
+from benchmark.storage.saved_settings import setting_file
+from benchmark.storage.spreadsheet import csv_text
 from databases.sample import Database, Entry
 from methods.contract import Method
 from methods.search_space import Range, SearchSpace, Subsets

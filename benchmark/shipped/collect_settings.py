@@ -3,7 +3,6 @@
 from dataclasses import replace
 from pathlib import Path
 
-from benchmark.models import SHIPPED
 from benchmark.prediction.observations import (
     FILE_NAME,
     Observation,
@@ -11,6 +10,7 @@ from benchmark.prediction.observations import (
     write_observations,
 )
 from benchmark.search.outcome import SHIPPED_SEARCHES, Outcome, stored_outcomes, write_outcomes
+from benchmark.storage.models import SHIPPED
 
 
 def collect(study: Path) -> list[Outcome]:

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from benchmark.auditing.census import SHIPPED_COUNTS, all_entries, count_pixels
-from benchmark.files import write_file
+from benchmark.storage.files import write_file
 from databases.catalog import BUILTIN, default_data_dir, open_database
 
 

@@ -7,10 +7,10 @@ import sys
 from dataclasses import replace
 
 from benchmark.context import Context, open_context
-from benchmark.models import SHIPPED, write_model
 from benchmark.options import Options
 from benchmark.settings import Setting, fixed
 from benchmark.sources import open_databases
+from benchmark.storage.models import SHIPPED, write_model
 from benchmark.training import Training
 from databases.catalog import BUILTIN
 from databases.phantom import PhantomEntry

@@ -14,10 +14,10 @@ from scipy.optimize import linprog
 from benchmark.auditing import bounds
 from benchmark.auditing.census import SHIPPED_COUNTS, take_census
 from benchmark.auditing.verdict import FOV_MARGIN, audit
-from benchmark.records import read_records
 from benchmark.reporting.published import published_figures, published_tables
 from benchmark.scoring.counts import mean_scores
 from benchmark.shipped.count_pixels import collect
+from benchmark.storage.records import read_records
 from databases.catalog import BUILTIN
 from databases.splits import make_folds
 

@@ -15,7 +15,7 @@ import pytest
 from PIL import Image, ImageOps
 
 import benchmark
-from benchmark.spreadsheet import original_text
+from benchmark.storage.spreadsheet import original_text
 from databases.phantom import draw_phantom
 
 FORMATS = ["lzw.tif", "p.ppm", "z.ppm.gz", "b.bmp", "rgba.png", "wrong.jpg", "upper.PNG"]

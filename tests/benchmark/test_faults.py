@@ -25,10 +25,10 @@ import benchmark
 from benchmark.context import open_context
 from benchmark.errors import BenchmarkError
 from benchmark.journal import FileJournal
-from benchmark.models import read_model, write_arrays, write_model
 from benchmark.options import Options
 from benchmark.parallel import parallel_map, workers
-from benchmark.records import read_record
+from benchmark.storage.models import read_model, write_arrays, write_model
+from benchmark.storage.records import read_record
 from benchmark.training import Training
 from databases.errors import DataError
 from databases.images import read_prediction, read_prediction_size
@@ -392,7 +392,7 @@ def test_an_ordinary_user_runs_a_read_only_installation(ordinary_user, folder_db
 
 # What is in use after the imports, and some megabytes more.
 CAPPED = """
-import resource, benchmark.api
+import resource, benchmark.api.arrays, benchmark.api.commands
 def cap(megabytes):
     size = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
     resource.setrlimit(resource.RLIMIT_AS, (size + megabytes * 2**20,) * 2)

@@ -14,9 +14,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from benchmark.models import read_arrays, read_model, write_arrays
-from benchmark.records import read_record, write_record
 from benchmark.search.outcome import read_outcomes, write_outcomes
+from benchmark.storage.models import read_arrays, read_model, write_arrays
+from benchmark.storage.records import read_record, write_record
 
 KEPT = Path(__file__).with_name("format1")
 ROWS = json.loads((KEPT / "rows.json").read_text())

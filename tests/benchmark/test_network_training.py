@@ -9,7 +9,7 @@ from PIL import Image
 
 import benchmark
 from benchmark.context import Context
-from benchmark.models import SHIPPED, read_model
+from benchmark.storage.models import SHIPPED, read_model
 from methods.registry import LONG_TRAINING
 
 TINY = {

@@ -11,7 +11,7 @@ from sklearn.metrics import accuracy_score, matthews_corrcoef, roc_auc_score
 
 import benchmark
 from benchmark.outside.pairing import Ids
-from benchmark.records import read_records
+from benchmark.storage.records import read_records
 from databases.catalog import BUILTIN, open_database
 
 SCORES = ["mcc", "acc", "sn", "sp", "auc", "f1"]

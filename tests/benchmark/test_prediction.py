@@ -13,7 +13,7 @@ from benchmark.prediction.linear import Rows, adjusted_r2, choose, fit, subsets
 from benchmark.prediction.predictors import MEANINGS, rescaled, width_mixture
 from benchmark.prediction.responses import groups
 from benchmark.prediction.settings import predictable, shipped_models
-from benchmark.records import read_records
+from benchmark.storage.records import read_records
 from databases.phantom import draw_phantom
 from methods.registry import METHODS
 

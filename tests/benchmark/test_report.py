@@ -19,7 +19,6 @@ from sklearn.metrics import precision_recall_curve, roc_curve
 
 import benchmark
 from benchmark.comparing import score_interval
-from benchmark.records import SECOND_OBSERVER, Contender, read_records, write_record
 from benchmark.reporting import plots
 from benchmark.reporting.figures import distinct_style, panels
 from benchmark.reporting.overlay import FALSE_ALARM, MISSED
@@ -29,6 +28,7 @@ from benchmark.reporting.page.groups import make_groups
 from benchmark.reporting.page.pictures import shrunk
 from benchmark.reporting.page.repeating import Repeater, UnrepeatableError
 from benchmark.scoring.ranking import Ranking
+from benchmark.storage.records import SECOND_OBSERVER, Contender, read_records, write_record
 from databases.phantom import draw_phantom
 
 NAMES = ["<b>$x$_y", "=1+1", '_"></script><img src=x>$\\bad$']

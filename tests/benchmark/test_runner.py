@@ -13,8 +13,8 @@ from PIL import Image
 
 import benchmark
 from benchmark import measuring
-from benchmark.records import read_records
 from benchmark.reporting.overlay import FALSE_ALARM, MISSED
+from benchmark.storage.records import read_records
 from methods.azzopardi import Azzopardi
 
 SCORES = ["mcc", "acc", "sn", "sp", "auc", "f1"]

@@ -8,11 +8,11 @@ from scipy import stats
 import benchmark
 from benchmark.comparing import differences, score_interval, standings
 from benchmark.options import DEFAULT_RESULTS
-from benchmark.records import Contender, ImageResult, Protocol, Record, read_records
 from benchmark.reporting.comparison import render_differences
 from benchmark.reporting.tables import render
 from benchmark.scoring.counts import Counts
 from benchmark.scoring.inference import holm, interval, wilcoxon_p
+from benchmark.storage.records import Contender, ImageResult, Protocol, Record, read_records
 
 PROTOCOL = Protocol("made-up", "", "standard", "a", "database", "fov", "images", "", True, "")
 EYES = [str(number // 2) for number in range(28)]  # two to a child

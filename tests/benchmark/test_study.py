@@ -8,12 +8,12 @@ from PIL import Image
 
 import benchmark
 from benchmark import measuring
-from benchmark.records import read_records
 from benchmark.reporting.rows import row
 from benchmark.reporting.views import STUDY_FILES
 from benchmark.search import evaluation
 from benchmark.search.outcome import SHIPPED_SEARCHES, read_outcomes
 from benchmark.shipped.collect_settings import collect
+from benchmark.storage.records import read_records
 from databases.catalog import BUILTIN
 from methods.registry import METHODS, QUICK
 

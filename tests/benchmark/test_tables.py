@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from markdown_it import MarkdownIt
 
-from benchmark.records import read_records
+from benchmark.storage.records import read_records
 
 AWKWARD = "=a_b <b>50% [x] é 眼 & #1 $|{}~^*q*"
 RUN = ("run", "--method", "azzopardi", "--db")

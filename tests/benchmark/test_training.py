@@ -8,8 +8,8 @@ from PIL import Image
 
 import benchmark
 from benchmark.digests import array_digest
-from benchmark.models import SHIPPED, read_model
-from benchmark.records import read_records
+from benchmark.storage.models import SHIPPED, read_model
+from benchmark.storage.records import read_records
 from benchmark.training import Training
 from databases.catalog import open_database
 

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 import benchmark
-from benchmark.models import read_model
-from benchmark.records import read_records
+from benchmark.storage.models import read_model
+from benchmark.storage.records import read_records
 
 SMALL = {"samples": 4000, "vessel_components": 2, "background_components": 2}
 

@@ -1,13 +1,10 @@
 """`report`, for the command line and the Python API."""
 
 from collections.abc import Sequence
-from os import PathLike, fspath
 from pathlib import Path
 
 from benchmark.errors import BenchmarkError
-from benchmark.options import DEFAULT_RESULTS, Options
-
-Name = str | PathLike[str]
+from benchmark.options import DEFAULT_RESULTS, Name, Options, listed
 
 
 def report(
@@ -28,7 +25,7 @@ def report(
     """
     from benchmark.reporting.page.writing import write_report  # Matplotlib is slow to import
 
-    folders = [Path(one) for one in _several(results)]
+    folders = [Path(one) for one in listed(results)]
     if not folders:
         raise BenchmarkError("No results folder is named. Give one, such as results/runs.")
     if figure_format is not None and figures is None:
@@ -36,9 +33,5 @@ def report(
     page = folders[0] / "report.html" if out is None else Path(out)
     export = None if figures is None else (Path(figures), figure_format or "pdf")
     options = Options(data=None if data is None else Path(data), jobs=jobs, quiet=not progress)
-    write_report(folders, _several(db), _several(method), page, export, options)
+    write_report(folders, listed(db), listed(method), page, export, options)
     return page
-
-
-def _several(given: Name | Sequence[Name]) -> list[str]:
-    return [fspath(one) for one in ([given] if isinstance(given, str | PathLike) else given)]

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from benchmark.context import Context
-from benchmark.records import ImageResult, Record
 from benchmark.reporting.page.groups import Group, is_observer, is_own, short_names
 from benchmark.reporting.page.pictures import Picture, error_picture
 from benchmark.reporting.page.repeating import Repeat, Repeater, UnrepeatableError
 from benchmark.reporting.page.tables import median_seconds
 from benchmark.reporting.rows import summary
+from benchmark.storage.records import ImageResult, Record
 
 # For the whole page, shared equally among its protocols. Time is judged from the records, so that
 # the same records always give the same page.

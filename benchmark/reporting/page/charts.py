@@ -12,7 +12,6 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator, NullFormatter
 
 from benchmark.comparing import per_image
-from benchmark.files import folder_name
 from benchmark.reporting.figures import add_legend, distinct_style, panels
 from benchmark.reporting.page.groups import Group, is_observer, numbered, short_names
 from benchmark.reporting.page.tables import median_seconds
@@ -26,6 +25,7 @@ from benchmark.reporting.plots import (
 from benchmark.reporting.rows import summary
 from benchmark.scoring.counts import SCORE_TITLES
 from benchmark.search.outcome import Outcome
+from benchmark.storage.files import folder_name
 
 _WIDTH, _HEIGHT, _LINE = 4.8, 3.5, 0.19  # inches: a figure without its legend, and a line of that
 _TYPE = 9  # points

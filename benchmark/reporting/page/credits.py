@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 
-from benchmark.records import Record
 from benchmark.reporting.markup import Table
 from benchmark.reporting.page.groups import builtin_method
+from benchmark.storage.records import Record
 from databases.catalog import BUILTIN
 
 

@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from benchmark.files import folder_name
 from benchmark.prediction.settings import RIVALS
-from benchmark.records import SECOND_OBSERVER, Protocol, Record
 from benchmark.reporting.tables import by_protocol, full_label
 from benchmark.scoring.counts import SCORE_TITLES
 from benchmark.search.space import PREPROCESS
+from benchmark.storage.files import folder_name
+from benchmark.storage.records import SECOND_OBSERVER, Protocol, Record
 from benchmark.transfer import split_label
 from methods.contract import Method
 from methods.registry import METHODS

@@ -8,14 +8,14 @@ from pathlib import Path
 from benchmark.digests import array_digest
 from benchmark.errors import BenchmarkError
 from benchmark.measuring import MethodTrial, SecondObserver, Trial, scored_region
-from benchmark.models import SHIPPED, TrainedModel, read_model
 from benchmark.outside.pairing import pair
 from benchmark.outside.trial import FileTrial
 from benchmark.plugins.loading import load_plugin, plugin_name
-from benchmark.records import ImageResult, Protocol, Record
 from benchmark.reporting.page.groups import builtin_method, is_observer, is_outside
 from benchmark.scoring.counts import count
 from benchmark.settings import fixed
+from benchmark.storage.models import SHIPPED, TrainedModel, read_model
+from benchmark.storage.records import ImageResult, Protocol, Record
 from databases.catalog import default_data_dir, is_present, open_database
 from databases.sample import Database, Entry, Sample
 from methods.arrays import Mask

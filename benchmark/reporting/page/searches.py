@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from benchmark.records import Record
 from benchmark.search.outcome import Outcome, stored_outcomes
+from benchmark.storage.records import Record
 
 
 def shown_searches(results: Sequence[Path], records: Sequence[Record]) -> list[Outcome]:

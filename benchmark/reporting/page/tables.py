@@ -11,7 +11,6 @@ import numpy as np
 
 from benchmark.comparing import Interval, per_image, score_interval, shown_scores
 from benchmark.prediction.observations import stored_observations
-from benchmark.records import Record
 from benchmark.reporting.across import prediction_tables, transfer_tables
 from benchmark.reporting.markup import Marked, Table
 from benchmark.reporting.networks import network_tables
@@ -23,6 +22,7 @@ from benchmark.reporting.searches import best_table
 from benchmark.reporting.tables import percent, row_notes, score_table
 from benchmark.scoring.counts import EXTRA_TITLES, SCORE_TITLES
 from benchmark.search.outcome import Outcome
+from benchmark.storage.records import Record
 
 
 class Bounded(Marked):

@@ -8,7 +8,6 @@ import matplotlib.style
 
 from benchmark.context import Context, open_context
 from benchmark.errors import BenchmarkError, require_known
-from benchmark.files import write_file
 from benchmark.options import Options
 from benchmark.reporting.figures import FIGURE_FORMATS, figure_bytes
 from benchmark.reporting.page import charts, tables
@@ -19,6 +18,7 @@ from benchmark.reporting.page.rendering import Page, Section, is_report, render
 from benchmark.reporting.page.repeating import Repeater
 from benchmark.reporting.page.searches import shown_searches
 from benchmark.selection import select
+from benchmark.storage.files import write_file
 
 _PRINT_DPI = 300
 _MISSING_GLYPH = "Glyph .* missing from"

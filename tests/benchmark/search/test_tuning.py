@@ -11,9 +11,9 @@ import pytest
 from PIL import Image
 
 import benchmark
-from benchmark.records import read_records
 from benchmark.search import evaluation
 from benchmark.search.outcome import stored_outcomes
+from benchmark.storage.records import read_records
 from databases.phantom import draw_phantom
 
 SCORES = ["mcc", "acc", "sn", "sp", "auc", "f1"]

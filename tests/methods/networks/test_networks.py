@@ -3,7 +3,7 @@ import pytest
 
 torch = pytest.importorskip("torch", reason="the extra `nets` is not installed")
 
-from benchmark.models import read_model  # noqa: E402
+from benchmark.storage.models import read_model  # noqa: E402
 from databases.phantom import draw_phantom  # noqa: E402
 from methods.networks import exported, landmarks, losses  # noqa: E402
 from methods.networks.architectures import CompactNetwork  # noqa: E402

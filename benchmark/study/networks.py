@@ -10,9 +10,9 @@ from benchmark.context import open_context
 from benchmark.errors import BenchmarkError, OutOfTimeError
 from benchmark.options import Options, expand
 from benchmark.planning import make_plan, refuse_overlap
-from benchmark.records import write_record
 from benchmark.settings import changes_for, find_method
-from benchmark.studying import present_databases, write_tables
+from benchmark.storage.records import write_record
+from benchmark.study.classical import present_databases, write_tables
 from methods.registry import LONG_TRAINING
 
 DATABASES = ("drive", "chase", "stare")  # those of the paper, the most used first

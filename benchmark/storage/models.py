@@ -11,23 +11,16 @@ from typing import Any
 import numpy as np
 
 from benchmark.digests import array_digest, digest_list, value_digest
-from benchmark.errors import BenchmarkError
-from benchmark.files import (
-    MAX_TEXT_BYTES,
-    as_declared,
-    is_out_of_memory,
-    read_npz,
-    reading,
-    require_format,
-    write_file,
-)
+from benchmark.errors import BenchmarkError, is_out_of_memory
+from benchmark.storage.files import write_file
+from benchmark.storage.reading import MAX_TEXT_BYTES, as_declared, read_npz, reading, require_format
 from methods.contract import Method, Model
 from methods.pipeline import segment
 from methods.registry import METHODS
 from methods.supervised import Learner, Supervised
 
 FORMAT = 1
-SHIPPED = Path(__file__).with_name("shipped")
+SHIPPED = Path(__file__).parents[1] / "shipped"
 _REMEDY = "Delete it, and train again."
 _proven: set[str] = set()  # the models that have segmented a picture in this process
 

@@ -14,21 +14,18 @@ import numpy as np
 
 from benchmark.digests import value_digest
 from benchmark.errors import BenchmarkError
-from benchmark.files import (
+from benchmark.scoring.counts import COUNTED, EXTRA_TITLES, Counts, Scores, scores
+from benchmark.scoring.ranking import Curve
+from benchmark.storage.files import atomically, folder_name, json_bytes, write_file
+from benchmark.storage.reading import (
     as_declared,
-    atomically,
-    folder_name,
-    json_bytes,
     read_json,
     read_npz,
     read_small,
     reading,
     refuse_replacing_newer,
-    write_file,
 )
-from benchmark.scoring.counts import COUNTED, EXTRA_TITLES, Counts, Scores, scores
-from benchmark.scoring.ranking import Curve
-from benchmark.spreadsheet import csv_text, original_text
+from benchmark.storage.spreadsheet import csv_text, original_text
 
 FORMAT = 1
 SECOND_OBSERVER = "second-observer"

@@ -10,12 +10,10 @@ from pathlib import Path
 from benchmark import runner
 from benchmark.context import Context, open_context
 from benchmark.errors import BenchmarkError
-from benchmark.files import folder_name, json_bytes, reading, write_file
 from benchmark.options import OBJECTIVES, Options, expand
 from benchmark.planning import Plan, make_plan, refuse_duplicates, require_training_images
 from benchmark.prediction.models import FEWEST_DATABASES
 from benchmark.prediction.observations import stored_observations
-from benchmark.records import Record, read_records, write_record
 from benchmark.reporting.prediction import studied_models
 from benchmark.reporting.views import STUDY_FILES, render_view
 from benchmark.scoring.ranking import thinned
@@ -24,7 +22,10 @@ from benchmark.search.outcome import Outcome, stored_outcomes, write_outcomes
 from benchmark.search.searching import Search
 from benchmark.search.space import PREPROCESS, Request
 from benchmark.settings import choose_methods, left_out_of_all
-from benchmark.study_across import observe, study_across
+from benchmark.storage.files import folder_name, json_bytes, write_file
+from benchmark.storage.reading import reading
+from benchmark.storage.records import Record, read_records, write_record
+from benchmark.study.across import observe, study_across
 from benchmark.tuner import tuned_plan
 from databases.catalog import BUILTIN, default_data_dir, is_present, open_database
 from databases.sample import Database

@@ -19,9 +19,9 @@ from benchmark.prediction.observations import (
 from benchmark.prediction.predictors import NOT_FROM_PICTURES, pooled_widths
 from benchmark.prediction.responses import groups
 from benchmark.prediction.settings import RIVALS, STUDIED_OBJECTIVE, YARDSTICK, predicted_setting
-from benchmark.records import write_record
 from benchmark.search.outcome import Outcome, stored_outcomes
 from benchmark.settings import Chosen
+from benchmark.storage.records import write_record
 from benchmark.transfer import in_proportion, transferred
 from databases.sample import Database
 from methods.contract import Method

@@ -1,17 +1,12 @@
-"""Our own files: written so that a reader never sees half of one, read with a clear error."""
+"""Reading our own files: within limits, with every type checked, and with a clear error."""
 
 import csv
 import json
 import math
-import os
-import re
-import shutil
-import sqlite3
-import uuid
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import is_dataclass
 from functools import cache
 from pathlib import Path
@@ -30,45 +25,7 @@ _DAMAGE = (
     *(ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError),
     *(EOFError, csv.Error, zipfile.BadZipFile, zlib.error, NotImplementedError, TokenError),
 )
-_UNWRITABLE = ("SQLITE_READONLY", "SQLITE_CANTOPEN", "SQLITE_FULL", "SQLITE_IOERR", "SQLITE_PERM")
-_NO_MEMORY = re.compile(
-    "Insufficient memory|bad_alloc|allocate memory|can't start new thread|failed to map segment"
-)
 _type_hints = cache(get_type_hints)
-
-
-@contextmanager
-def atomically(path: Path) -> Iterator[Path]:
-    """Yield a hidden sibling to fill, as a file or a folder; it then takes the place of `path`."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{uuid.uuid4().hex}.part")
-    try:
-        yield draft
-        draft.replace(path)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from error
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
-        with suppress(OSError):  # on a read-only disk it is not even "missing"
-            draft.unlink()
-
-
-def require_writable(folder: Path) -> None:
-    """Before the work, whose result could otherwise not be kept."""
-    folder.mkdir(parents=True, exist_ok=True)
-    if not os.access(folder, os.W_OK):
-        raise BenchmarkError(f"{folder} is not writable. Give another folder for the results.")
-
-
-def remove_drafts(folder: Path) -> None:
-    """What a killed command left below a folder that no other command is writing into."""
-    for draft in folder.rglob(f".{'?' * 32}.part"):
-        draft.unlink()
-
-
-def write_file(path: Path, content: bytes) -> None:
-    with atomically(path) as draft:
-        draft.write_bytes(content)
 
 
 @contextmanager
@@ -151,33 +108,6 @@ def _conformed(kind: Any, value: Any, name: str) -> Any:
     raise ValueError(f"`{name}` cannot be {value!r:.40}")
 
 
-@contextmanager
-def open_sqlite(
-    path: Path, option: str, remedy: str, patience: float
-) -> Iterator[sqlite3.Connection]:
-    """`option` names its folder, `remedy` is for damage, and `patience` is in seconds of lock."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        with closing(sqlite3.connect(path, timeout=patience)) as connection:
-            yield connection
-    except sqlite3.DatabaseError as error:
-        code = getattr(error, "sqlite_errorname", "")
-        if code.startswith("SQLITE_BUSY"):
-            raise BenchmarkError(
-                f"Another command is writing into {path.parent}. Wait, or give another {option}."
-            ) from error
-        if code.startswith(_UNWRITABLE):
-            raise BenchmarkError(
-                f"{path}: {error}. The {option} folder must be writable, on a disk with free space."
-            ) from error
-        raise BenchmarkError(f"{path} is damaged ({error}). {remedy}") from error
-
-
-def is_out_of_memory(error: BaseException) -> bool:
-    """OpenCV, torch, ONNX Runtime, threads and the loader report it in words of their own."""
-    return isinstance(error, MemoryError) or bool(_NO_MEMORY.search(str(error)))
-
-
 def require_format(path: Path, found: object, newest: int) -> None:
     if type(found) is not int:
         raise ValueError(f"its format, {found!r}, is no whole number")
@@ -193,15 +123,3 @@ def refuse_replacing_newer(path: Path, newest: int) -> None:
     except BenchmarkError:
         return
     require_format(path, found, newest)
-
-
-def json_bytes(content: object) -> bytes:
-    """Indented, but with each list of numbers on one line."""
-    text = json.dumps(content, indent=1)
-    text = re.sub(r"\[\n[-+.,\de\s]*\]", lambda found: "".join(found[0].split()), text)
-    return text.encode() + b"\n"
-
-
-def folder_name(text: str) -> str:
-    """One visible path component that resembles a user's text."""
-    return re.sub(r"[^\w.-]+", "_", text).strip(".")[:60] or "_"

@@ -8,7 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from benchmark.digests import value_digest
-from benchmark.files import open_sqlite, require_format, require_writable
+from benchmark.storage.files import require_writable
+from benchmark.storage.reading import require_format
+from benchmark.storage.sqlite import open_sqlite
 
 FORMAT = 0  # SQLite's `user_version`, which a release that stores values differently raises
 

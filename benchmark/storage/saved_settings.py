@@ -7,8 +7,9 @@ from typing import Any
 
 from benchmark.digests import bytes_digest, digest_list, value_digest
 from benchmark.errors import BenchmarkError, require_known
-from benchmark.files import as_declared, folder_name, json_bytes, read_json, reading
 from benchmark.settings import Setting, changes_for
+from benchmark.storage.files import folder_name, json_bytes
+from benchmark.storage.reading import as_declared, read_json, reading
 from methods.parameters import ParameterError
 
 FORMAT = 1

@@ -1,0 +1,1 @@
+"""The Python API. Bad input raises ValueError, with a message that names the cause."""

@@ -1,0 +1,130 @@
+"""The functions on arrays."""
+
+import math
+from os import fspath
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from benchmark.errors import BenchmarkError
+from benchmark.options import Name
+from benchmark.scoring.counts import Scores, count, scores
+from benchmark.scoring.maps import cut
+from benchmark.scoring.ranking import Ranking
+from benchmark.segmenter import make_segmenter
+from benchmark.settings import MethodName
+from benchmark.vessel_widths import LENGTH_LIMIT, require_length_limit, widths_at_scale
+from databases import fov as fov_estimation
+from databases.images import as_image, as_mask, is_surround
+from methods.arrays import Image, Mask, is_binary
+from methods.pipeline import Segmentation
+from methods.registry import DEFAULT
+from methods.widths.measuring import Segment
+
+_FEW_PIXELS = 1000  # a patch smaller than this may well lie mostly on a vessel
+
+
+def estimate_fov(image: ArrayLike) -> Mask:
+    """The field of view of a photograph: H x W, bool."""
+    return fov_estimation.estimate_fov(as_image(image))
+
+
+def segment(
+    image: ArrayLike,
+    method: MethodName = DEFAULT,
+    fov: ArrayLike | None = None,
+    *,
+    params: Name = "published",
+    objective: str = "acc",
+    model: Name | None = None,
+    **parameters: object,
+) -> Segmentation:
+    """Find the vessels of a photograph.
+
+    `image` is H x W x 3 (RGB) or H x W, as uint8, uint16 or float in [0, 1]. `fov` is estimated if
+    left out. Parameters are in pixels of this image; those left out take the published setting
+    nearest in FOV width, or what `params` says: "predicted" (for `objective`), or a saved setting.
+    A supervised method uses its shipped model, or the file `model`.
+    """
+    segmenter = make_segmenter(
+        method, parameters, fspath(params), None if model is None else fspath(model), objective
+    )
+    return segmenter(*_with_fov(image, fov))
+
+
+def widths(
+    image: ArrayLike,
+    fov: ArrayLike | None = None,
+    mask: ArrayLike | None = None,
+    *,
+    min_length: float = LENGTH_LIMIT,
+) -> list[Segment]:
+    """Measure the vessels of a photograph, or those that `mask` marks, by Bankhead's method.
+
+    Segments no longer than `min_length`, in percent of the FOV width, are left out.
+    """
+    require_length_limit(min_length)
+    pixels, inside = _with_fov(image, fov)
+    vessels = None if mask is None else _mask_like(mask, "mask", pixels, "image")
+    return widths_at_scale(pixels, inside, min_length, vessels)
+
+
+def _with_fov(image: ArrayLike, fov: ArrayLike | None) -> tuple[Image, Mask]:
+    pixels = as_image(image)
+    if fov is None:
+        return pixels, fov_estimation.estimate_fov(pixels)
+    return pixels, _mask_like(fov, "fov", pixels, "image")
+
+
+def evaluate(
+    prediction: Segmentation | ArrayLike,
+    reference: ArrayLike,
+    fov: ArrayLike | None = None,
+    threshold: float | None = None,
+) -> Scores:
+    """Score a prediction against a reference, in percent, inside `fov`.
+
+    `prediction` is a result of `segment`, a mask, or a score map. A map is cut at `threshold`, by
+    default 0.5; uint8 and uint16 maps count as fractions of their full range. A mask has no AUC.
+    `fov` may be left out for a result of `segment`, which carries its own.
+    """
+    if threshold is not None and not math.isfinite(threshold):
+        raise BenchmarkError(f"threshold={threshold} is not valid: give a number.")
+    if isinstance(prediction, Segmentation):
+        values, fov = prediction.score, prediction.fov if fov is None else fov
+    elif fov is None:
+        raise BenchmarkError(
+            "Scores are taken inside the FOV: give fov, from benchmark.estimate_fov(image) for "
+            "example, or an array of True for the whole frame."
+        )
+    else:
+        values = np.asarray(prediction)
+    if values.ndim != 2 or values.dtype.kind not in "biuf":
+        raise BenchmarkError(
+            f"The prediction is {values.dtype} of shape {values.shape}: give H x W numbers."
+        )
+    truth = _mask_like(reference, "reference", values, "prediction")
+    region = _mask_like(fov, "fov", values, "prediction")
+    if not region.any():
+        raise BenchmarkError("The fov is empty, so there is nothing to score.")
+    if 2 * np.count_nonzero(truth & region) > np.count_nonzero(region) > _FEW_PIXELS:
+        raise BenchmarkError("The reference looks inverted: most of the FOV is marked as vessel.")
+    if isinstance(prediction, Segmentation):
+        mask = prediction.mask if threshold is None else (values > threshold) & prediction.fov
+    else:
+        mask = cut(values, region, threshold)
+        if is_binary(values[region]):
+            return scores(count(mask, truth, region), None)
+    return scores(count(mask, truth, region), Ranking(values, truth, region).auc())
+
+
+def _mask_like(given: ArrayLike, what: str, other: NDArray[Any], other_name: str) -> Mask:
+    mask = as_mask(given, what)
+    if what == "fov" and is_surround(mask):
+        raise BenchmarkError("The fov looks inverted: it must be True inside the field of view.")
+    if mask.shape != other.shape[:2]:
+        raise BenchmarkError(
+            f"The {what} has the shape {mask.shape}, but the {other_name} {other.shape[:2]}."
+        )
+    return mask

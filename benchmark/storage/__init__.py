@@ -1,0 +1,1 @@
+"""The stored formats, and how they are written and read."""

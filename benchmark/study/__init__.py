@@ -1,0 +1,1 @@
+"""`benchmark study`: everything that results/study holds."""
