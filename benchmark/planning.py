@@ -1,7 +1,7 @@
 """What a method brings to each fold: a setting and a model, neither fitted on the test images."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -126,9 +126,7 @@ def with_model(setting: Setting, source: str) -> tuple[Setting, TrainedModel]:
                 "out, or train a model with `benchmark train`."
             )
     if source == "shipped":
-        if setting.is_published:  # without what a database's own preset asks of training
-            setting = published(method, None, setting.changes)
-        return setting, shipped_model(_supervised(setting))
+        return _with_shipped_model(setting)
     model = read_model(Path(source))
     if model.method != method.name:
         raise BenchmarkError(f"{source} is a model of {model.method}, not of {method.name}.")
@@ -140,6 +138,18 @@ def with_model(setting: Setting, source: str) -> tuple[Setting, TrainedModel]:
     if isinstance(own, Supervised) and own.model_kind() != wanted.model_kind():
         raise BenchmarkError(f"{source} has {describe_kind(own)}, not {describe_kind(wanted)}.")
     return setting, model
+
+
+def _with_shipped_model(setting: Setting) -> tuple[Setting, TrainedModel]:
+    if not setting.is_published:
+        return setting, shipped_model(_supervised(setting))
+    # Without what a database's own preset asks of training, and with any threshold of the model's.
+    method = setting.method
+    setting = published(method, None, setting.changes)
+    model = shipped_model(_supervised(setting))
+    own = {k: v for k, v in model.parameters.items() if method.parameters()[k].step == Step.DECIDE}
+    anchors = tuple((width, replace(one, **own)) for width, one in setting.anchors)
+    return replace(setting, anchors=anchors), model
 
 
 def _require_extra(method: type[Method], training: bool) -> None:

@@ -153,8 +153,8 @@ class Compact(Network):
         for name, size in zip(DATABASES, (539, 651, 917, 1632, 741), strict=True)
     }
     keeps_thin_labels = True  # it is trained across cameras
-    # What a processor fits in minutes. Pictures of other cameras hold more lesions and more blur.
-    shipped_variants = ({"steps": 12_000, "batch": 8, "patch": 96, "lesions": 0.5},)
+    # What one core fits in an hour. Pictures of other cameras hold more lesions and more blur.
+    shipped_variants = ({"steps": 32_000, "batch": 8, "patch": 128, "lesions": 0.5},)
     studied: ClassVar[Variants] = ({"flips": True},)
     reduced: ClassVar = {"steps": 12_000, "batch": 8, "patch": 96}
 

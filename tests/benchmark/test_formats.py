@@ -77,7 +77,9 @@ def test_it_gives_the_recorded_scores_again(method, options, cli):
     printed = cli("run", "--db", "phantom", "--method", method, *options, "--format", "json").out
     row = json.loads(printed)[0]
     (recorded,) = (one for one in ROWS if (one["method"], one["params"]) == (method, row["params"]))
-    # Another processor or library version moves a few pixels.
+    if row["data"] != recorded["data"]:
+        pytest.skip("this OpenCV draws the phantom with other pixels than those that were recorded")
+    # Another processor moves a few pixels.
     assert [row[n] for n in SCORES] == pytest.approx([recorded[n] for n in SCORES], abs=0.02)
 
 

@@ -8,14 +8,16 @@ from PIL import Image
 
 import benchmark
 from benchmark import measuring
+from benchmark.prediction.observations import stored_observations
+from benchmark.prediction.settings import predictable
 from benchmark.reporting.rows import row
 from benchmark.reporting.views import STUDY_FILES
 from benchmark.search import evaluation
 from benchmark.search.outcome import SHIPPED_SEARCHES, read_outcomes
-from benchmark.shipped.collect_settings import collect
+from benchmark.shipped.collect_settings import collect, collect_observations
 from benchmark.storage.records import read_records
 from databases.catalog import BUILTIN
-from methods.registry import METHODS, QUICK
+from methods.registry import CLASSICAL, METHODS, QUICK
 
 STUDY = Path(__file__).parents[2] / "results" / "study"
 
@@ -24,7 +26,8 @@ def test_a_study_writes_everything_and_a_repeat_computes_nothing(folder_db, cli,
     command = ("study", "--db", folder_db, "--method", "bankhead", "--method", "nguyen")
     assert "tuned for AUC" in cli(*command).out
     out = Path("results/study")
-    tables = {name: (out / name).read_bytes() for name in STUDY_FILES.keys() - {"networks.md"}}
+    needs_more = {"networks.md", "published.md", "prediction.md", "transfer.md", "subsets.csv"}
+    tables = {name: (out / name).read_bytes() for name in STUDY_FILES.keys() - needs_more}
     assert len(read_records(out)) == 2 * 6 + 1
     for name in ("roc", "sensitivity-bankhead", "sensitivity-nguyen"):
         assert Image.open(out / f"{name}.png").width >= 700
@@ -58,13 +61,16 @@ def test_the_committed_tables_are_rebuilt_byte_for_byte(name, cli):
 
 def test_the_committed_study_is_whole_current_and_small():
     records = [one for one in read_records(STUDY) if one.contender.method in QUICK]
-    assert len(records) == len(BUILTIN) * len(QUICK) * 6
+    others = len(BUILTIN) - 1
+    predicted = len(predictable()) * (2 * len(BUILTIN) + 2 * others)
+    assert len(records) == len(BUILTIN) * (len(QUICK) * 6 + len(CLASSICAL) * others) + predicted
     assert all(one.contender.version == METHODS[one.contender.method].version for one in records)
     assert sum(path.stat().st_size for path in STUDY.rglob("*") if path.is_file()) < 10e6
 
 
 def test_the_shipped_settings_are_the_studys():
     assert read_outcomes(SHIPPED_SEARCHES) == collect(STUDY)
+    assert stored_observations(SHIPPED_SEARCHES.parent) == collect_observations(STUDY)
 
 
 @pytest.mark.parametrize("method", ["azzopardi", "bankhead", "nguyen", "sofka"])

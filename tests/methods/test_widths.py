@@ -77,8 +77,8 @@ def test_widths_match_the_authors_program(case, least_red, counts, authors, phot
 def test_thinning_equals_scikit_image():
     for mask in [*map(blobs, range(60)), np.ones((9, 14), bool), np.zeros((3, 3), bool)]:
         before = mask.copy()
-        np.testing.assert_array_equal(thin(mask), morphology.thin(mask))
-        np.testing.assert_array_equal(thin(mask.T), morphology.thin(mask.T))
+        np.testing.assert_array_equal(thin(mask), morphology.thin(mask.copy()))
+        np.testing.assert_array_equal(thin(mask.T), morphology.thin(mask.T.copy()))
         np.testing.assert_array_equal(mask, before)
 
 
