@@ -25,7 +25,7 @@ from benchmark.reporting.overlay import FALSE_ALARM, MISSED
 from benchmark.reporting.page import cases
 from benchmark.reporting.page.api import report
 from benchmark.reporting.page.groups import make_groups
-from benchmark.reporting.page.pictures import shrunk
+from benchmark.reporting.page.pictures import error_picture, shrunk
 from benchmark.reporting.page.repeating import Repeater, UnrepeatableError
 from benchmark.scoring.ranking import Ranking
 from benchmark.storage.records import SECOND_OBSERVER, Contender, read_records, write_record
@@ -349,3 +349,11 @@ def test_nothing_overflows_a_phone_or_a_desktop(browser):
 def test_names_stay_text_in_the_browser(browser):
     assert set(NAMES) < set(browser.names)
     assert browser.injected == 0
+
+
+def test_the_overlay_of_a_noisy_prediction_is_drawn():
+    size = (400, 400)
+    region, rng = np.ones(size, bool), np.random.default_rng(0)
+    sample = SimpleNamespace(image=np.zeros((*size, 3), np.uint8), reference=rng.random(size) < 0.5)
+    picture = error_picture(sample, rng.random(size) < 0.5, region)
+    assert np.asarray(Image.open(io.BytesIO(picture.jpeg))).shape == (*size, 3)

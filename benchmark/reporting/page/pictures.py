@@ -25,8 +25,9 @@ def error_picture(sample: Sample, mask: Mask, region: Mask) -> Picture:
     crop = np.s_[top : top + height, left : left + width] if width else np.s_[:, :]
     overlay = error_overlay(sample.image[crop], mask[crop], sample.reference[crop], region[crop])
     picture, content = PIL.Image.fromarray(shrunk(overlay, _LONGEST_SIDE)), io.BytesIO()
-    # Without subsampling, a line of one pixel keeps its colour.
-    picture.save(content, "JPEG", quality=85, subsampling=0, optimize=True)
+    # Without subsampling, a line of one pixel keeps its colour. With `optimize`, Pillow fails on
+    # a picture that needs over a byte per pixel, as the errors of a noisy prediction do.
+    picture.save(content, "JPEG", quality=85, subsampling=0)
     return Picture(content.getvalue(), *picture.size)
 
 
