@@ -3,9 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from functools import cached_property
+from os import fspath
 
 from benchmark.digests import value_digest
 from benchmark.errors import BenchmarkError
+from benchmark.options import Name
 from benchmark.planning import with_model
 from benchmark.prediction.models import Models
 from benchmark.prediction.predictors import measure_picture, summarise
@@ -49,11 +51,11 @@ class Segmenter:
 def make_segmenter(
     method_name: MethodName,
     given: Mapping[str, object],
-    params: str = "published",
-    model: str | None = None,
+    params: Name = "published",
+    model: Name | None = None,
     objective: str = "acc",
 ) -> Segmenter:
-    method = find_method(method_name)
+    method, params = find_method(method_name), fspath(params)
     setting = published(method, None, changes_for(method, given))
     if params == "tuned":
         raise BenchmarkError("Tuned settings belong to a database: give a search's saved setting.")
@@ -62,7 +64,7 @@ def make_segmenter(
         models = shipped_models(method, objective, setting.changes.get(PREPROCESS))
     elif params != "published":
         _, setting = saved_setting(params, setting)
-    trained, source = None, model or "shipped"
+    trained, source = None, fspath(model or "shipped")
     if issubclass(method, Supervised):
         setting, trained = with_model(setting, source)
     elif model is not None:

@@ -1,7 +1,6 @@
 """The functions on arrays."""
 
 import math
-from os import fspath
 from typing import Any
 
 import numpy as np
@@ -47,9 +46,7 @@ def segment(
     nearest in FOV width, or what `params` says: "predicted" (for `objective`), or a saved setting.
     A supervised method uses its shipped model, or the file `model`.
     """
-    segmenter = make_segmenter(
-        method, parameters, fspath(params), None if model is None else fspath(model), objective
-    )
+    segmenter = make_segmenter(method, parameters, params, model, objective)
     return segmenter(*_with_fov(image, fov))
 
 

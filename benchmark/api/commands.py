@@ -45,9 +45,7 @@ def segment_files(
     """`benchmark segment`: the status rows. A picture that fails is a row, not an exception."""
     import pandas as pd
 
-    segmenter = make_segmenter(
-        method, parameters, fspath(params), None if model is None else fspath(model), objective
-    )
+    segmenter = make_segmenter(method, parameters, params, model, objective)
     paths = [Path(name) for name in listed(images)]
     tally = run_batch(SegmentTask(segmenter, listed(save)), paths, Path(out), jobs, not progress)
     text = dict.fromkeys(["input", "name", "reason"], original_text)

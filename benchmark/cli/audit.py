@@ -40,12 +40,11 @@ def audit(
             help="How far the FOV's area may be off. By default 2 where it is estimated, else 0.",
         ),
     ] = None,
-    form: Annotated[
-        str, Option("--format", metavar="FORMAT", help="text, markdown, latex or json.")
-    ] = "text",
+    form: shared.FormatWithoutCsv = "text",
 ) -> None:
-    """Say whether reported Acc, Sn and Sp are possible, in the FOV or on the whole frame.
+    """Say whether a paper's Acc, Sn and Sp are possible.
 
+    They are checked inside the FOV and on the whole frame.
     Built-in databases need no download. Keep trailing zeros: they set the tolerance.
 
     benchmark audit --db drive --acc 0.9442 --sn 0.7655 --sp 0.9704

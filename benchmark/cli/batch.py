@@ -28,7 +28,7 @@ def segment(
     params: Annotated[
         str, Option(metavar="SETTING", help="published, predicted, or a saved setting's file.")
     ] = "published",
-    objective: shared.Objective = "acc",
+    objective: shared.PredictedFor = "acc",
     changes: shared.Changes = None,
     model: Annotated[
         str | None, Option(metavar="FILE", help="Use this model instead of the shipped one.")
@@ -69,7 +69,7 @@ def widths(
     ] = False,
     jobs: shared.Jobs = None,
 ) -> None:
-    """Measure vessel widths in pixels: a table of segments and an overlay for each picture.
+    """Measure vessel widths in pixels. Each picture gets a table of segments and an overlay.
 
     benchmark widths photos --out measured
     """

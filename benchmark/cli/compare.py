@@ -25,7 +25,7 @@ def compare(
     form: shared.Format = "text",
     results: shared.ManyResults = None,
 ) -> None:
-    """Compare A with each B image by image: differences, intervals and corrected tests.
+    """Compare A with each B, image by image. It gives differences, intervals and corrected tests.
 
     benchmark compare mine azzopardi --db drive
 

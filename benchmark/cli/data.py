@@ -32,7 +32,7 @@ def list_databases(data: shared.Data = None) -> None:
 
 @app.command()
 def get(
-    name: Annotated[str, typer.Argument(metavar="DB")],
+    name: Annotated[str, typer.Argument(metavar="DB", help="stare, drive, chase, hrf or aria.")],
     more: Annotated[list[Path] | None, typer.Argument(hidden=True, metavar="")] = None,
     sources: Annotated[
         list[Path] | None,
@@ -67,7 +67,7 @@ def get(
 
 @app.command()
 def check(name: Annotated[str, typer.Argument(metavar="DB")], data: shared.Data = None) -> None:
-    """Read every file of a database, a folder or a manifest, and list every problem."""
+    """Read every file and list every problem. DB may also be a folder or a manifest."""
     from databases.catalog import check_database, default_data_dir
 
     report = check_database(name, data or default_data_dir())

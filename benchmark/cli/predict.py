@@ -21,7 +21,7 @@ def predict(
         Path | None,
         Option(metavar="FILE", help="Where to save the setting. By default in RESULTS/predicted."),
     ] = None,
-    objective: shared.Objective = "acc",
+    objective: shared.PredictedFor = "acc",
     changes: shared.Changes = None,
     angle: Annotated[
         float | None, Option(metavar="DEGREES", help="The camera's field of view.")
@@ -39,14 +39,12 @@ def predict(
     plot: Annotated[
         Path | None, Option(metavar="FILE", help="Draw the histogram of widths: .png, .svg, .pdf.")
     ] = None,
-    form: Annotated[
-        str, Option("--format", metavar="FORMAT", help="text, markdown, latex or json.")
-    ] = "text",
+    form: shared.FormatWithoutCsv = "text",
     jobs: shared.Jobs = None,
     data: shared.Data = None,
     results: shared.Results = DEFAULT_RESULTS,
 ) -> None:
-    """Predict a method's parameters for a new camera, from pictures without labels.
+    """Predict a method's parameters for a new camera, without labels.
 
     benchmark predict --db photos --method nguyen --out camera.json
     """

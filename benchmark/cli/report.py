@@ -33,7 +33,7 @@ def report(
     data: shared.Data = None,
     jobs: shared.Jobs = None,
 ) -> None:
-    """Write one HTML page of tables, curves and error overlays, which works offline.
+    """Write one HTML page of tables, curves and error overlays. It works offline.
 
     benchmark report
 

@@ -41,6 +41,9 @@ TrainDb = Annotated[
     str | None, Option(metavar="DB", help="Train or tune on this database, and score on --db.")
 ]
 Objective = Annotated[str, Option(metavar="acc|auc|mcc", help="What tuning maximises.")]
+PredictedFor = Annotated[
+    str, Option(metavar="acc|auc|mcc", help="What a predicted setting aims at.")
+]
 MaxMinutes = Annotated[
     float | None,
     Option(metavar="M", help="Stop training a network after this; the command resumes."),
@@ -54,7 +57,9 @@ Changes = Annotated[
 ]
 Split = Annotated[
     str | None,
-    Option(metavar="NAME", help="standard (the default), landmark, first-n or two-fold."),
+    Option(
+        metavar="NAME", help="standard, landmark, first-n or two-fold. By default the DB's own."
+    ),
 ]
 Region = Annotated[str, Option(metavar="fov|frame", help="Which pixels count.")]
 Average = Annotated[
@@ -78,6 +83,9 @@ ManyResults = Annotated[
 ]
 Format = Annotated[
     str, Option("--format", metavar="FORMAT", help="text, markdown, latex, csv or json.")
+]
+FormatWithoutCsv = Annotated[
+    str, Option("--format", metavar="FORMAT", help="text, markdown, latex or json.")
 ]
 
 

@@ -30,9 +30,12 @@ def study(
     data: shared.Data = None,
     results: shared.Results = DEFAULT_RESULTS,
 ) -> None:
-    """Run every classical method, published and tuned, on every database that is here.
+    """Run every classical method, published and tuned.
 
-    It downloads nothing. If it is stopped, the same command resumes.
+    It uses the databases that are here, and downloads nothing. If it is stopped, the same command
+    resumes.
+
+    benchmark study --db stare --method nguyen --out again
     """
     from benchmark.reporting.views import render_view
     from benchmark.study import classical

@@ -11,7 +11,10 @@ from benchmark.options import DEFAULT_RESULTS, Options
 
 def train(
     databases: shared.Databases,
-    methods: shared.Methods,
+    methods: Annotated[
+        list[str],
+        Option("--method", metavar="METHOD", help="soares, sofka or a network. Repeat, or all."),
+    ],
     params: shared.Params = "published",
     objective: shared.Objective = "acc",
     changes: shared.Changes = None,
@@ -27,7 +30,7 @@ def train(
     data: shared.Data = None,
     results: shared.Results = DEFAULT_RESULTS,
 ) -> None:
-    """Fit a supervised method on each fold's training images; `run` reuses the models.
+    """Fit a supervised method on each fold's training images. `run` reuses the models.
 
     benchmark train --db drive --method soares
 

@@ -39,7 +39,7 @@ def tune(
     data: shared.Data = None,
     results: shared.Results = DEFAULT_RESULTS,
 ) -> None:
-    """Search parameters on the training images, and score the result on the test images.
+    """Search parameters on training images. The result is scored on the test images.
 
     benchmark tune --db drive --method nguyen --objective mcc
 

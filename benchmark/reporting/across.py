@@ -6,14 +6,15 @@ from statistics import fmean
 
 from benchmark.prediction.settings import RIVALS
 from benchmark.reporting.markup import Table
-from benchmark.reporting.overviews import Cells, wide_table
+from benchmark.reporting.overviews import Cells, notes_on_last, wide_table
 from benchmark.reporting.rows import summary
 from benchmark.reporting.tables import full_label, percent
 from benchmark.scoring.counts import SCORE_TITLES
+from benchmark.search.outcome import tuned_label
 from benchmark.storage.records import Record
 from benchmark.transfer import split_label
 
-_TUNED = f"tuned for {SCORE_TITLES['acc']}"
+_TUNED = tuned_label("acc")
 
 
 def prediction_tables(records: Sequence[Record]) -> list[Table]:
@@ -52,4 +53,4 @@ def transfer_tables(records: Sequence[Record]) -> list[Table]:
                 row[record.protocol] = text if source else f"({text})"
         title = f"{SCORE_TITLES[score]} across databases; in brackets, on a setting's own database"
         tables.append(wide_table(title, cells, records))
-    return [replace(one, notes=()) for one in tables[:-1]] + tables[-1:]
+    return notes_on_last(tables)

@@ -25,6 +25,10 @@ def summary_tables(records: Sequence[Record]) -> list[Table]:
                 row = record.contender.method, full_label(record.contender)
                 cells.setdefault(row, {})[record.protocol] = percent(value)
         tables += [wide_table(SCORE_TITLES[score], cells, records)] if cells else []
+    return notes_on_last(tables)
+
+
+def notes_on_last(tables: list[Table]) -> list[Table]:
     return [replace(one, notes=()) for one in tables[:-1]] + tables[-1:]
 
 

@@ -14,8 +14,7 @@ from benchmark.prediction.settings import predictable
 from benchmark.reporting.markup import Table
 from benchmark.reporting.rows import typed
 from benchmark.reporting.tables import render_tables
-from benchmark.scoring.counts import SCORE_TITLES
-from benchmark.search.outcome import Outcome
+from benchmark.search.outcome import Outcome, tuned_label
 from methods.parameters import Growth
 from methods.registry import METHODS
 
@@ -91,7 +90,7 @@ def subset_tables(observations: Sequence[Observation], searches: Sequence[Outcom
 
 
 def _title(models: Models, objective: str) -> str:
-    return f"{models.method.name}, tuned for {SCORE_TITLES[objective]}"
+    return f"{models.method.name}, {tuned_label(objective)}"
 
 
 def _notable(models: Models, group: Sequence[str]) -> Iterator[tuple[str, Fit]]:

@@ -12,6 +12,7 @@ from benchmark.auditing.verdict import audit
 from benchmark.reporting.markup import Table
 from benchmark.reporting.tables import in_table_order, score_table
 from benchmark.scoring.counts import SCORE_TITLES
+from benchmark.search.outcome import tuned_label
 from benchmark.search.space import PREPROCESS
 from benchmark.storage.reading import reading
 from benchmark.storage.records import SECOND_OBSERVER, Contender, Record
@@ -21,7 +22,7 @@ from databases.catalog import BUILTIN
 SHIPPED_FIGURES = Path(__file__).parents[1] / "shipped" / "published.json"
 
 _REGIONS = {"fov": "inside the FOV", "frame": "on the WHOLE FRAME", "unknown": "region UNKNOWN"}
-_SETTINGS = ("published", f"tuned for {SCORE_TITLES['acc']}")
+_SETTINGS = ("published", tuned_label("acc"))
 _CAUTION = (
     "Percent, as published and in alphabetical order. Splits, masks, averages and thresholds "
     "differ from row to row and from ours, so this is no ranking."

@@ -44,9 +44,8 @@ def summary(record: Record) -> Scores:
     if record.protocol.average == "pooled":
         counts = Counts(*map(sum, zip(*(image.counts for image in record.images), strict=True)))
         return scores(counts, curve_auc(pooled_curve(record.curves)) if record.curves else None)
-    return mean_scores([[one.counts for one in record.images]], (one.auc for one in record.images))[
-        0
-    ]
+    per_image = [one.counts for one in record.images]
+    return mean_scores([per_image], (one.auc for one in record.images))[0]
 
 
 def setting_label(contender: Contender) -> str:

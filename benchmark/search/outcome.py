@@ -22,6 +22,10 @@ FORMAT = 1
 SHIPPED_SEARCHES = SHIPPED / "tuned.json"
 
 
+def tuned_label(objective: str) -> str:
+    return f"tuned for {SCORE_TITLES[objective]}"
+
+
 @dataclass(frozen=True)
 class Best:
     parameters: Mapping[str, Any]
@@ -68,7 +72,7 @@ class Outcome:
 
     @property
     def label(self) -> str:
-        return f"tuned for {SCORE_TITLES[self.objective]}"
+        return tuned_label(self.objective)
 
     def serving(self, fold: Fold) -> FoldOutcome | None:
         """A search serves any fold whose training images include its own."""

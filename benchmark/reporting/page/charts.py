@@ -23,8 +23,7 @@ from benchmark.reporting.plots import (
     sensitivity_plot,
 )
 from benchmark.reporting.rows import summary
-from benchmark.scoring.counts import SCORE_TITLES
-from benchmark.search.outcome import Outcome
+from benchmark.search.outcome import Outcome, tuned_label
 from benchmark.storage.files import folder_name
 
 _WIDTH, _HEIGHT, _LINE = 4.8, 3.5, 0.19  # inches: a figure without its legend, and a line of that
@@ -85,7 +84,7 @@ def search_charts(searches: Sequence[Outcome]) -> list[Chart]:
     return [
         Chart(
             stem,
-            f"{method}, tuned for {SCORE_TITLES[objective]}",
+            f"{method}, {tuned_label(objective)}",
             "What the objective loses along each parameter, with a line for each fold.",
             sensitivity_plot(own),
         )

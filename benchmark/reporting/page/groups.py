@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from benchmark.prediction.settings import RIVALS
 from benchmark.reporting.tables import by_protocol, full_label
-from benchmark.scoring.counts import SCORE_TITLES
+from benchmark.search.outcome import tuned_label
 from benchmark.search.space import PREPROCESS
 from benchmark.storage.files import folder_name
 from benchmark.storage.records import SECOND_OBSERVER, Protocol, Record
@@ -15,7 +15,7 @@ from methods.contract import Method
 from methods.registry import METHODS
 
 _FEW_ROWS = 9  # so many are all shown and drawn
-_TUNED = f"tuned for {SCORE_TITLES['acc']}"
+_TUNED = tuned_label("acc")
 
 
 @dataclass(frozen=True)
