@@ -10,6 +10,7 @@ import numpy as np
 from benchmark.context import Context, open_context
 from benchmark.digests import value_digest
 from benchmark.errors import BenchmarkError
+from benchmark.leaks import refuse_overlap
 from benchmark.measuring import (
     Job,
     Measured,
@@ -20,7 +21,7 @@ from benchmark.measuring import (
     measure,
 )
 from benchmark.options import LANDMARKS, Options
-from benchmark.planning import Plan, fold_models, make_plan, refuse_overlap
+from benchmark.planning import Plan, fold_models, make_plan
 from benchmark.prediction.settings import predictable
 from benchmark.provenance import provenance
 from benchmark.scoring.counts import Counts

@@ -7,8 +7,8 @@ from os import fspath
 
 from benchmark.digests import value_digest
 from benchmark.errors import BenchmarkError
+from benchmark.given_models import with_model
 from benchmark.options import Name
-from benchmark.planning import with_model
 from benchmark.prediction.models import Models
 from benchmark.prediction.predictors import measure_picture, summarise
 from benchmark.prediction.settings import predicted_setting, shipped_models

@@ -6,8 +6,9 @@ from pathlib import Path
 
 from benchmark.context import open_context
 from benchmark.errors import BenchmarkError
+from benchmark.leaks import refuse_overlap
 from benchmark.options import Options
-from benchmark.planning import make_plan, refuse_overlap, trainings
+from benchmark.planning import make_plan, trainings
 from benchmark.settings import choose_methods, left_out_of_all
 from benchmark.sources import open_databases
 from benchmark.storage.models import write_model

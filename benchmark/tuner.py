@@ -6,14 +6,9 @@ from typing import Any
 from benchmark import runner
 from benchmark.context import Context, open_context
 from benchmark.errors import BenchmarkError
+from benchmark.leaks import refuse_duplicates, refuse_overlap
 from benchmark.options import Options
-from benchmark.planning import (
-    Plan,
-    make_plan,
-    refuse_duplicates,
-    refuse_overlap,
-    require_training_images,
-)
+from benchmark.planning import Plan, make_plan, require_training_images
 from benchmark.search.outcome import Outcome
 from benchmark.search.searching import Search, search_folder
 from benchmark.search.space import Request, parse_range

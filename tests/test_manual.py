@@ -99,6 +99,7 @@ def test_the_runner_the_search_and_the_reporting_name_no_method():
         "runner.py",
         "measuring.py",
         "planning.py",
+        "leaks.py",
         "tuner.py",
         "search/*.py",
         "reporting/**/*.py",

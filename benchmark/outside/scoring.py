@@ -7,11 +7,12 @@ from benchmark import runner
 from benchmark.console import say
 from benchmark.context import open_context
 from benchmark.errors import BenchmarkError
+from benchmark.leaks import refuse_duplicates
 from benchmark.options import Options
 from benchmark.outside.pairing import pair
 from benchmark.outside.threshold import best_threshold
 from benchmark.outside.trial import FileTrial
-from benchmark.planning import refuse_duplicates, require_training_images
+from benchmark.planning import require_training_images
 from benchmark.scoring.counts import SCORE_TITLES
 from benchmark.sources import open_one_database
 from benchmark.storage.records import SECOND_OBSERVER, Contender, Record

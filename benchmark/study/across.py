@@ -7,7 +7,8 @@ from pathlib import Path
 
 from benchmark import runner
 from benchmark.context import Context
-from benchmark.planning import Plan, make_plan, refuse_overlap
+from benchmark.leaks import refuse_overlap
+from benchmark.planning import Plan, make_plan
 from benchmark.prediction.measuring import facts_of, predictors_of
 from benchmark.prediction.models import FEWEST_DATABASES, Models, points_for
 from benchmark.prediction.observations import (
@@ -44,13 +45,14 @@ def study_across(
     outcomes = [one for one in stored_outcomes(out) if one.objective == STUDIED_OBJECTIVE]
     searches = {(one.database, one.method): one for one in outcomes}
     for database in databases:
-        context.say(f"{database.name}: predicted settings.")
         plans = [
             make_plan(method, database, {}, context, chosen)
             for method in filter(groups, methods)
             for chosen in _rivals(method, database, searches, context, out)
         ]
-        _score(database, plans, context, out)
+        if plans:
+            context.say(f"{database.name}: predicted settings.")
+            _score(database, plans, context, out)
     for database, source in permutations(databases, 2):
         context.say(f"{database.name}: the settings and models of {source.name}.")
         tuned = [transferred(one, searches[source.name, one.name], database, {}) for one in methods]
@@ -82,5 +84,5 @@ def _rivals(
 def _score(database: Database, plans: Sequence[Plan], context: Context, out: Path) -> None:
     for plan in plans:
         refuse_overlap(plan, database, context)
-    for record in runner.score(database, plans, context) if plans else ():
+    for record in runner.score(database, plans, context):
         write_record(replace(record, curves=()), out / "records")

@@ -10,8 +10,9 @@ from pathlib import Path
 from benchmark import runner
 from benchmark.context import Context, open_context
 from benchmark.errors import BenchmarkError
+from benchmark.leaks import refuse_duplicates
 from benchmark.options import OBJECTIVES, Options, expand
-from benchmark.planning import Plan, make_plan, refuse_duplicates, require_training_images
+from benchmark.planning import Plan, make_plan, require_training_images
 from benchmark.prediction.models import FEWEST_DATABASES
 from benchmark.prediction.observations import stored_observations
 from benchmark.reporting.prediction import studied_models

@@ -8,8 +8,9 @@ from pathlib import Path
 from benchmark import runner
 from benchmark.context import open_context
 from benchmark.errors import BenchmarkError, OutOfTimeError
+from benchmark.leaks import refuse_overlap
 from benchmark.options import Options, expand
-from benchmark.planning import make_plan, refuse_overlap
+from benchmark.planning import make_plan
 from benchmark.settings import changes_for, find_method
 from benchmark.storage.records import write_record
 from benchmark.study.classical import present_databases, write_tables
