@@ -81,7 +81,7 @@ class Method(ABC):
 
     @classmethod
     def reconciled(cls, values: dict[str, Any]) -> dict[str, Any]:
-        """Values that were predicted one by one, made to fit together."""
+        """Values that were scaled or predicted one by one, made to fit together."""
         return values
 
     def sweep(self, score: Score, plane: Plane, values: Sequence[Any]) -> Sweep | None:
@@ -105,9 +105,8 @@ class Method(ABC):
     def scaled(self, ratio: float) -> Self:
         """This setting for a picture `ratio` times as wide."""
         parameters = self.parameters().items()
-        return replace(
-            self, **{name: item.scaled(getattr(self, name), ratio) for name, item in parameters}
-        )
+        values = {name: item.scaled(getattr(self, name), ratio) for name, item in parameters}
+        return replace(self, **self.reconciled(values))
 
 
 @dataclass(frozen=True, kw_only=True)

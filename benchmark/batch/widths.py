@@ -8,7 +8,7 @@ import numpy as np
 
 from benchmark.batch.task import Cell, Findings
 from benchmark.digests import value_digest
-from benchmark.pictures import png_bytes
+from benchmark.pictures import jpeg_bytes
 from benchmark.reporting.overlay import edge_overlay
 from benchmark.segmenter import Segmenter
 from benchmark.storage.spreadsheet import csv_text
@@ -30,7 +30,7 @@ class WidthsTask:
     suffixes: ClassVar[Mapping[str, str]] = {
         "segments": ".csv",
         "profiles": ".csv",
-        "edges": ".png",
+        "edges": ".jpg",
     }
     columns: ClassVar[Sequence[str]] = ("segments", "mean_width", "median_width")
 
@@ -54,7 +54,7 @@ class WidthsTask:
         segments = widths_at_scale(image, fov, self.min_length, vessels)
         files = {
             "segments": _table(SEGMENT_COLUMNS, map(_summary, segments)),
-            "edges": png_bytes(edge_overlay(image, segments)),
+            "edges": jpeg_bytes(edge_overlay(image, segments)),
         }
         if self.profiles:
             files["profiles"] = _table(PROFILE_COLUMNS, map(_profiles, segments))

@@ -35,6 +35,10 @@ class Ids:
     def __init__(self, ids: Collection[str]) -> None:
         self._ids = set(ids)
         self._nested = any("/" in one for one in ids)
+        # Predictions often lie in one folder, though the images do not.
+        self._by_leaf = {one.rpartition("/")[2]: one for one in ids}
+        unique = self._nested and len(self._by_leaf) == len(self._ids)
+        self._leaves = Ids(self._by_leaf) if unique else None
         # What all ids start with, such as `Image_`, is often left out.
         starts = {re.split(r"\d", one)[0] for one in ids}
         start = len(starts.pop()) if len(starts) == 1 else 0
@@ -54,7 +58,7 @@ class Ids:
             for split, index in self._tiers:
                 if found := _longest_runs(split(text), index):
                     return found
-        return []
+        return [self._by_leaf[one] for one in self._leaves.in_name(name)] if self._leaves else []
 
 
 def _longest_runs(words: Words, index: Mapping[Words, list[str]]) -> list[str]:

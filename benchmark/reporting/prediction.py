@@ -96,7 +96,8 @@ def _title(models: Models, objective: str) -> str:
 def _notable(models: Models, group: Sequence[str]) -> Iterator[tuple[str, Fit]]:
     chosen = models.chosen(group, MEANINGS)
     yield "chosen", chosen
-    if (alone := models.chosen(group, MEANINGS.keys() - set(NOT_FROM_PICTURES))) is not chosen:
+    alone = models.chosen(group, MEANINGS.keys() - set(NOT_FROM_PICTURES))
+    if alone.predictors != chosen.predictors:
         yield "chosen without labels or angle", alone
     rows, fits = models.as_measured(group), models.fits(group, MEANINGS)
     for size in sorted({len(one.predictors) for one in fits} - {0}):

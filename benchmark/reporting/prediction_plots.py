@@ -23,12 +23,12 @@ def width_histograms(widths: Mapping[str, ArrayLike]) -> Figure:
         means, deviations, weights = width_mixture(values)[..., None]
         parts = weights * np.exp(-(((x - means) / deviations) ** 2) / 2) / deviations
         parts /= np.sqrt(2 * np.pi)
-        for symbol, mean, part, colour in zip(WIDTHS, means[:, 0], parts, COLOURS, strict=False):
+        for symbol, part, colour in zip(WIDTHS, parts, COLOURS, strict=False):
             axes.plot(x, part, color=colour, label=symbol)
-            axes.annotate(f"{mean:.1f}", (mean, part.max()), color=colour, ha="left", va="bottom")
         axes.plot(x, parts.sum(axis=0), "k", linewidth=1, label="the mixture")
         axes.set(xlabel="width, px", ylabel="density")
-        axes.set_title(name, fontsize=10, parse_math=False)
+        title = f"{name}: means " + ", ".join(f"{one:.1f}" for one in means[:, 0])
+        axes.set_title(title, fontsize=10, parse_math=False)
     return with_legend(figure, "Vessel widths, and the three Gaussians whose means are predictors")
 
 

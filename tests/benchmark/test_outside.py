@@ -191,3 +191,9 @@ def test_masks_cannot_choose_the_threshold_of_maps(folder_db, maps):
     masks = write(maps, convert=lambda one: one > 127, folder="masks")
     with pytest.raises(ValueError, match="are masks"):
         scored(write(maps), folder_db, train_predictions=masks)
+
+
+def test_an_ids_folder_may_be_left_out_where_that_confuses_none():
+    assert Ids(["train/a1", "test/b2"]).in_name("b2_pred") == ["test/b2"]
+    assert Ids(["train/a1", "test/a1"]).in_name("a1_pred") == []
+    assert Ids(["train/a1", "test/a1"]).in_name("test/a1_pred") == ["test/a1"]

@@ -9,6 +9,8 @@ import pytest
 import benchmark
 from benchmark.storage.models import read_model
 from benchmark.storage.records import read_records
+from methods.azzopardi import Azzopardi
+from methods.nguyen import Nguyen
 
 SMALL = {"samples": 4000, "vessel_components": 2, "background_components": 2}
 
@@ -53,3 +55,9 @@ def test_an_image_that_both_databases_hold_is_not_scored(folder_db, make_db):
         benchmark.run(folder_db, "soares", train_db=folder_db)
     with pytest.raises(ValueError, match="would change nothing"):
         benchmark.run(folder_db, "nguyen", train_db=copy)
+
+
+def test_a_scaled_setting_stays_whole():
+    assert list(range(1, 16, Nguyen(window=45, step=22).scaled(1 / 3).step)) == [1, 15]
+    grown = Azzopardi(end_radius=12, end_blur=1.5, end_blur_growth=-0.1).scaled(3)
+    assert grown.filters[1].blur_at(grown.end_radius) > 0
