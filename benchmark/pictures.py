@@ -41,18 +41,16 @@ def _relative_path(image_id: str) -> str:
 
 def png_bytes(picture: Image | Mask) -> bytes:
     """A mask becomes 0 and 255."""
-    pixels = (
-        picture * np.uint8(255) if picture.ndim == 2 else cv2.cvtColor(picture, cv2.COLOR_RGB2BGR)
-    )
-    return cv2.imencode(".png", np.asarray(pixels, np.uint8))[1].tobytes()
+    given = np.asarray(picture, np.uint8)
+    pixels = given * np.uint8(255) if given.ndim == 2 else cv2.cvtColor(given, cv2.COLOR_RGB2BGR)
+    return cv2.imencode(".png", pixels)[1].tobytes()
 
 
 def jpeg_bytes(picture: Image) -> bytes:
     """For a large picture that is only looked at, where PNG would be most of the work."""
     sharp_colours = cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444
-    return cv2.imencode(".jpg", cv2.cvtColor(picture, cv2.COLOR_RGB2BGR), sharp_colours)[
-        1
-    ].tobytes()
+    pixels = cv2.cvtColor(picture, cv2.COLOR_RGB2BGR)
+    return cv2.imencode(".jpg", pixels, sharp_colours)[1].tobytes()
 
 
 def npy_bytes(score: Score) -> bytes:
