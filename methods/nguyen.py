@@ -15,7 +15,7 @@ from methods.parameters import Growth, Parameter, Real, Step, Whole
 from methods.preprocessing import RIM, grey_levels, pad
 from methods.search_space import SearchSpace, evenly
 from methods.shifted_sums import Offsets, best_sum
-from methods.standardising import standardised
+from methods.standardising import add_standardised, standardised
 
 _MIDDLE = "no setting by the authors: theirs, with the middle of the thesis's range of windows"
 
@@ -72,8 +72,10 @@ class Nguyen(ClassicalMethod):
         background = plane.reuse(window_mean, self.window)
         lengths = range(1, self.window + 1, self.step)
         score = standardised(-plane.values, plane.fov)
+        response = np.empty_like(score)
         for length in lengths:
-            score += standardised(plane.reuse(best_line_mean, length) - background, plane.fov)
+            np.subtract(plane.reuse(best_line_mean, length), background, out=response)
+            add_standardised(score, response, plane.fov)
         score /= len(lengths) + 1
         return score
 

@@ -5,15 +5,21 @@ import math
 import numpy as np
 
 from methods.arrays import Floats, Mask
-from methods.compiled import summing_kernel
+from methods.compiled import kernel, summing_kernel
 
 
 def standardised(values: Floats, fov: Mask) -> Floats:
     """A map that is constant inside the FOV becomes 0."""
-    mean, deviation = mean_and_deviation(values, fov)
-    result: Floats = values - np.float32(mean)
-    result *= np.float32(1 / deviation if deviation else 0)
+    result = np.zeros(values.shape, np.float32)
+    add_standardised(result, values, fov)
     return result
+
+
+def add_standardised(total: Floats, values: Floats, fov: Mask) -> None:
+    """Into a contiguous `total`, in one pass: a sum of many large maps is bound by memory."""
+    mean, deviation = mean_and_deviation(values, fov)
+    factor = np.float32(1 / deviation if deviation else 0)
+    _add_scaled(total.ravel(), values.ravel(), np.float32(mean), factor)
 
 
 def mean_and_deviation(values: Floats, fov: Mask) -> tuple[float, float]:
@@ -21,6 +27,12 @@ def mean_and_deviation(values: Floats, fov: Mask) -> tuple[float, float]:
     total, squares = _sums(values.ravel(), fov.ravel())
     variance = (squares - total**2 / count) / max(count - 1, 1)
     return total / count, math.sqrt(max(variance, 0))
+
+
+@kernel
+def _add_scaled(total: Floats, values: Floats, mean: np.float32, factor: np.float32) -> None:
+    for at in range(len(total)):
+        total[at] += (values[at] - mean) * factor
 
 
 @summing_kernel

@@ -29,10 +29,11 @@ class Ranking:
         pairs = len(self.vessel) * len(self.background)
         if not pairs:
             return None
-        beaten = sum(
-            int(self.background.searchsorted(self.vessel, side).sum()) for side in ("left", "right")
-        )
-        return 100 * beaten / (2 * pairs)
+        beaten = self.background.searchsorted(self.vessel)
+        # Searching is most of the time, and only the few tied pixels need it twice.
+        tied = self.background.take(beaten, mode="clip") == self.vessel
+        ties = self.background.searchsorted(self.vessel[tied], "right") - beaten[tied]
+        return 100 * int(2 * beaten.sum() + ties.sum()) / (2 * pairs)
 
     def average_precision(self) -> float | None:
         """The area under the precision-recall curve in percent, as steps. None without vessels."""

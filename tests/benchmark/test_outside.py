@@ -114,7 +114,7 @@ def test_missing_doubled_and_misfit_files_are_named_before_any_scoring(folder_db
         ("{}.npy", lambda one: np.where(one > 200, np.nan, one / 255), "NaN"),
         ("{}.npy", lambda one: one / 25 - 5, "give a threshold"),
         ("{}.npy", lambda one: np.stack([one, one]), "vessel class alone"),
-        ("{}.npy", lambda one: one.astype(object), " numbers"),
+        ("{}.npy", lambda one: one.astype(object), "save H x W numbers"),
         ("{}.png", lambda one: one < 128, "looks inverted"),
         ("{}.png", lambda one: cv2.applyColorMap(one, cv2.COLORMAP_VIRIDIS), "in colour"),
     ],
