@@ -82,7 +82,8 @@ def score(database: Database, plans: Sequence[Plan], context: Context) -> list[R
     for plan, folder in zip(plans, folders, strict=True):
         pairs = zip(plan.settings, fold_models(plan, database, context), strict=True)
         trials = [MethodTrial(setting, model, options.save, folder) for setting, model in pairs]
-        entrants.append(Entrant(plan.contender, trials))
+        citation = plan.settings[0].method.citation  # a report cannot look up a plug-in's
+        entrants.append(Entrant(plan.contender, trials, {"citation": citation}))
     records = score_entrants(database, entrants, context)
     for folder in folders if options.save else ():
         context.say(f"Saved {', '.join(options.save)} in {folder}")

@@ -1,6 +1,6 @@
 """A database as the harness sees it: entries that load into samples, and splits of their ids."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -66,5 +66,13 @@ class Database:
     @property
     def test_entries(self) -> Mapping[str, Entry]:
         """Every scored entry, by id, in the order of the ids."""
-        entries = (entry for fold in self.folds for entry in fold.test)
-        return {entry.id: entry for entry in sorted(entries, key=lambda entry: entry.id)}
+        return _by_id(entry for fold in self.folds for entry in fold.test)
+
+    @property
+    def entries(self) -> Mapping[str, Entry]:
+        """The same of both sides."""
+        return _by_id(entry for fold in self.folds for entry in (*fold.train, *fold.test))
+
+
+def _by_id(entries: Iterable[Entry]) -> dict[str, Entry]:
+    return {entry.id: entry for entry in sorted(entries, key=lambda entry: entry.id)}

@@ -13,7 +13,7 @@ from benchmark.errors import require_known
 from benchmark.options import REGIONS
 from benchmark.storage.reading import reading
 from databases.catalog import BUILTIN, builtin_name, default_data_dir, open_database
-from databases.sample import Database, Entry
+from databases.sample import Entry
 
 SHIPPED_COUNTS = Path(__file__).parents[1] / "shipped" / "pixel_counts.json"
 
@@ -40,7 +40,7 @@ def take_census(db: str, split: str | None, quiet: bool = True) -> Census:
     if name and name in BUILTIN:
         return _shipped_census(name, split and split.lower())
     database = open_database(db, default_data_dir(), split)
-    entries = database.test_entries.values() if split else all_entries(database)
+    entries = (database.test_entries if split else database.entries).values()
     return Census(
         database=database.name,
         split=split and database.split,
@@ -49,11 +49,6 @@ def take_census(db: str, split: str | None, quiet: bool = True) -> Census:
         note=database.note,
         images=count_pixels(entries, quiet),
     )
-
-
-def all_entries(database: Database) -> list[Entry]:
-    entries = {one.id: one for fold in database.folds for one in (*fold.train, *fold.test)}
-    return [entries[one] for one in sorted(entries)]
 
 
 def count_pixels(entries: Iterable[Entry], quiet: bool) -> Counted:

@@ -47,8 +47,8 @@ def tune(
     """
     from benchmark import tuner
     from benchmark.reporting.markup import RENDERERS
-    from benchmark.reporting.searches import render_best
-    from benchmark.reporting.tables import FORMATS, render
+    from benchmark.reporting.searches import best_tables
+    from benchmark.reporting.tables import FORMATS, render, render_tables
     from benchmark.search.space import Request
 
     require_known("format", form, FORMATS)
@@ -68,5 +68,5 @@ def tune(
         given = shared.assignments(changes)
         outcomes, records = tuner.tune(databases, methods, given, options, request)
     if form in RENDERERS:
-        print(render_best(outcomes, form))
+        print(render_tables(best_tables(outcomes), form))
     print(render(records, form), end="")

@@ -73,7 +73,7 @@ def pair(
     folder: Path, database: Database, wanted: Sequence[Entry], any_size: bool
 ) -> dict[str, Path]:
     """The file of each wanted image. Whatever is missing, doubled or of another size is raised."""
-    ids = Ids({one.id for fold in database.folds for one in (*fold.train, *fold.test)})
+    ids = Ids(set(database.entries))
     names = dict(_predictions(folder))
     owners = {path: ids.in_name(name) for path, name in names.items()}
     if not owners:

@@ -43,4 +43,6 @@ class FileTrial:
             return values
         if is_binary(values):
             return np.asarray(cv2.resize((values != 0).astype(np.float32), size) > 0.5)
-        return np.asarray(cv2.resize(as_fractions(values).astype(np.float32), size))
+        # These two keep their type, by which a threshold or a range is known to be mistaken.
+        resizable = values if values.dtype in (np.uint8, np.uint16) else values.astype(np.float32)
+        return np.asarray(cv2.resize(resizable, size))

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from statistics import fmean, stdev
 
+from benchmark.comparing import shown_scores
 from benchmark.reporting.markup import Table
-from benchmark.reporting.rows import setting_label, summary
+from benchmark.reporting.rows import figures, setting_label
 from benchmark.reporting.tables import by_protocol, database_title, percent, protocol_sentence
-from benchmark.scoring.counts import SCORE_TITLES
 from benchmark.settings import changes_for
 from benchmark.storage.records import Contender, Record
 from methods.registry import LONG_TRAINING
@@ -30,8 +30,9 @@ def _table(records: Sequence[Record]) -> Table:
         runs.setdefault((record.contender.method, setting_label(record.contender)), []).append(
             record
         )
+    titles = shown_scores(records)
     rows = [
-        [*row, *(_cell(seeds, name) for name in SCORE_TITLES), str(len(seeds))]
+        [*row, *(_cell(seeds, name) for name in titles), str(len(seeds))]
         for row, seeds in runs.items()
     ]
     notes = [
@@ -45,7 +46,7 @@ def _table(records: Sequence[Record]) -> Table:
     ]
     return Table(
         database_title(records[0]),
-        ["Method", "Setting", *SCORE_TITLES.values(), "Runs"],
+        ["Method", "Setting", *titles.values(), "Runs"],
         rows,
         2,
         notes,
@@ -53,6 +54,6 @@ def _table(records: Sequence[Record]) -> Table:
 
 
 def _cell(records: Sequence[Record], score: str) -> str:
-    values = [value for one in records if (value := getattr(summary(one), score)) is not None]
+    values = [value for one in records if (value := figures(one).get(score)) is not None]
     spread = f" ± {percent(stdev(values))}" if len(values) > 1 else ""
     return percent(fmean(values)) + spread if values else ""

@@ -1,27 +1,27 @@
 """The best parameters of searches, as tables."""
 
 from collections.abc import Sequence
+from itertools import groupby
+from operator import attrgetter
 
 from benchmark.reporting.markup import Table
 from benchmark.reporting.rows import typed
-from benchmark.reporting.tables import percent, render_tables
+from benchmark.reporting.tables import percent
 from benchmark.scoring.counts import SCORE_TITLES
 from benchmark.search.outcome import Outcome
 
 
-def render_best(outcomes: Sequence[Outcome], form: str) -> str:
-    """One table per method, from the first outcome for each database, split and objective."""
-    chosen: dict[str, dict[tuple[str, ...], Outcome]] = {}
-    for one in outcomes:
-        key = one.database, one.location, one.split, one.objective
-        chosen.setdefault(one.method, {}).setdefault(key, one)
-    tables = [
-        best_table([group[key] for key in sorted(group)]) for _, group in sorted(chosen.items())
-    ]
-    return render_tables(tables, form)
+def best_tables(outcomes: Sequence[Outcome]) -> list[Table]:
+    """One table per method."""
+    by_method = groupby(in_search_order(outcomes), lambda one: one.method)
+    return [_best_table(list(own)) for _, own in by_method]
 
 
-def best_table(outcomes: Sequence[Outcome]) -> Table:
+def in_search_order(outcomes: Sequence[Outcome]) -> list[Outcome]:
+    return sorted(outcomes, key=attrgetter("method", "database", "location", "split", "objective"))
+
+
+def _best_table(outcomes: Sequence[Outcome]) -> Table:
     names = list(outcomes[0].folds[0].best[0].parameters)
     rows, notes = [], ["Training: the objective, in percent, on the images that were searched."]
     for outcome in outcomes:

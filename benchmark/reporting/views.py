@@ -4,16 +4,15 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from benchmark.errors import require_known
-from benchmark.prediction.observations import stored_observations
 from benchmark.reporting.across import prediction_tables, transfer_tables
+from benchmark.reporting.behind import shown_observations, shown_searches
 from benchmark.reporting.comparison import interval_tables
 from benchmark.reporting.networks import network_tables
 from benchmark.reporting.overviews import preprocessing_tables, summary_tables
 from benchmark.reporting.prediction import model_tables, subset_tables
 from benchmark.reporting.published import published_tables
-from benchmark.reporting.searches import render_best
+from benchmark.reporting.searches import best_tables
 from benchmark.reporting.tables import FORMATS, render, render_tables
-from benchmark.search.outcome import stored_outcomes
 from benchmark.selection import select
 
 _OVERVIEWS = {
@@ -50,11 +49,7 @@ def render_view(
         return render(records, form)
     if view in _OVERVIEWS:
         return render_tables(_OVERVIEWS[view](records), form)
-    shown = {(one.protocol.database, one.contender.method) for one in records}
-    searches = [one for folder in results for one in stored_outcomes(folder)]
-    searches = [one for one in searches if (one.database, one.method) in shown]
+    searches = shown_searches(results, records)
     if view == "parameters":
-        return render_best(searches, form)
-    observations = [one for folder in results for one in stored_observations(folder)]
-    observations = [one for one in observations if one.database in dict(shown)]
-    return render_tables(_MODELS[view](observations, searches), form)
+        return render_tables(best_tables(searches), form)
+    return render_tables(_MODELS[view](shown_observations(results, records), searches), form)

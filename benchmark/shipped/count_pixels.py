@@ -3,14 +3,14 @@
 import json
 from pathlib import Path
 
-from benchmark.auditing.census import SHIPPED_COUNTS, all_entries, count_pixels
+from benchmark.auditing.census import SHIPPED_COUNTS, count_pixels
 from benchmark.storage.files import write_file
 from databases.catalog import BUILTIN, default_data_dir, open_database
 
 
 def collect(name: str, data: Path) -> dict[str, object]:
     database = open_database(name, data)
-    images = count_pixels(all_entries(database), quiet=False)
+    images = count_pixels(database.entries.values(), quiet=False)
     return {
         "reference": database.observers[0],
         "fov": database.fov_source,

@@ -22,7 +22,7 @@ from benchmark.prediction.responses import groups
 from benchmark.prediction.settings import RIVALS, STUDIED_OBJECTIVE, YARDSTICK, predicted_setting
 from benchmark.search.outcome import Outcome, stored_outcomes
 from benchmark.settings import Chosen
-from benchmark.storage.records import write_record
+from benchmark.study.keeping import keep
 from benchmark.transfer import in_proportion, transferred
 from databases.sample import Database
 from methods.contract import Method
@@ -85,4 +85,4 @@ def _score(database: Database, plans: Sequence[Plan], context: Context, out: Pat
     for plan in plans:
         refuse_overlap(plan, database, context)
     for record in runner.score(database, plans, context):
-        write_record(replace(record, curves=()), out / "records")
+        keep(record, out, with_curves=False)

@@ -17,7 +17,6 @@ from benchmark.prediction.models import FEWEST_DATABASES
 from benchmark.prediction.observations import stored_observations
 from benchmark.reporting.prediction import studied_models
 from benchmark.reporting.views import STUDY_FILES, render_view
-from benchmark.scoring.ranking import thinned
 from benchmark.search.evaluation import Evaluator
 from benchmark.search.outcome import Outcome, stored_outcomes, write_outcomes
 from benchmark.search.searching import Search
@@ -25,8 +24,9 @@ from benchmark.search.space import PREPROCESS, Request
 from benchmark.settings import choose_methods, left_out_of_all
 from benchmark.storage.files import folder_name, json_bytes, write_file
 from benchmark.storage.reading import reading
-from benchmark.storage.records import Record, read_records, write_record
+from benchmark.storage.records import Record, read_records
 from benchmark.study.across import observe, study_across
+from benchmark.study.keeping import keep
 from benchmark.tuner import tuned_plan
 from databases.catalog import BUILTIN, default_data_dir, is_present, open_database
 from databases.sample import Database
@@ -112,9 +112,7 @@ def _study_method(method: type[Method], database: Database, context: Context, ou
     ]
     others = [*tuned.values(), *(tuned_plan(*main, {PREPROCESS: one}) for one in searched)]
     for position, record in enumerate(runner.score(database, [*drawn, *others], context)):
-        # Curves are most of a record's size, so they stay only where plots need them, and thinned.
-        curves = tuple(map(thinned, record.curves)) if position < len(drawn) else ()
-        write_record(replace(record, curves=curves), out / "records")
+        keep(record, out, with_curves=position < len(drawn))
     folder = out / "searches" / folder_name(database.name) / folder_name(method.name)
     write_outcomes(folder / "search.json", list(outcomes.values()))
     if method.cleaned_roc:

@@ -12,8 +12,8 @@ from benchmark.leaks import refuse_overlap
 from benchmark.options import Options, expand
 from benchmark.planning import make_plan
 from benchmark.settings import changes_for, find_method
-from benchmark.storage.records import write_record
 from benchmark.study.classical import present_databases, write_tables
+from benchmark.study.keeping import keep
 from methods.registry import LONG_TRAINING
 
 DATABASES = ("drive", "chase", "stare")  # those of the paper, the most used first
@@ -48,10 +48,10 @@ def study_networks(
         for number, (seed, database, method, changes) in enumerate(work, 1):
             if context.is_overdue():
                 raise OutOfTimeError(f"before run {number} of {len(work)}")
-            context.options = replace(options, seed=seed)
+            context.options = replace(options, seed=seed, extras=True)
             plan = make_plan(method, database, changes, context)
             context.say(f"Run {number} of {len(work)}: {method.name} on {database.name}.")
             refuse_overlap(plan, database, context)
             for record in runner.score(database, [plan], context):
-                write_record(replace(record, curves=()), out / "records")
+                keep(record, out, with_curves=seed == options.seed)
             write_tables(out)

@@ -102,7 +102,8 @@ def test_the_network_study_leaves_what_it_did_not_measure_empty(folder_db, cli, 
     cli(*study, "--seeds", 2)
     lines = Path("results/study/networks.md").read_text().splitlines()
     rows = [[cell.strip() for cell in line.split("|")[1:-1]] for line in lines if line[:1] == "|"]
-    assert ["unet", "published", *[""] * 6, "0"] in rows
+    assert ["unet", "published", *[""] * 11, "0"] in rows
+    assert "±" in rows[-1][rows[0].index("clDice")]
     assert ("±" in rows[-1][2], rows[-1][-1]) == (True, "2")
 
 

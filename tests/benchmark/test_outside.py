@@ -132,6 +132,16 @@ def test_predictions_are_resized_only_on_request(folder_db, maps):
     assert scored(folder, folder_db, resize=True)["mcc"] == pytest.approx(plain["mcc"])
 
 
+@pytest.mark.parametrize(
+    ("dtype", "options", "message"),
+    [(np.uint8, {"threshold": 128}, "such as 0.502"), (np.uint16, {}, "range is unknown")],
+)
+def test_resizing_hides_no_mistaken_range(dtype, options, message, folder_db, maps):
+    folder = write(maps, convert=lambda one: one[::2, ::2].astype(dtype))
+    with pytest.raises(ValueError, match=message):
+        scored(folder, folder_db, resize=True, **options)
+
+
 def test_a_folds_threshold_is_the_best_on_its_training_predictions(folder_db, samples, maps):
     by_id = {one.id: one for one in samples}
     fold = open_database(str(folder_db), Path()).folds[0]

@@ -280,3 +280,11 @@ def test_weights_are_found_under_a_path_that_is_put_together(path, folder_db):
         np.save("runs/a/w.npy", sign)
         aucs.append(auc(folder_db, "code/a.py:mine"))
     assert sum(aucs) == pytest.approx(100)
+
+
+def test_the_report_cites_a_plugin_as_it_asks(folder_db, cli):
+    source = "@benchmark.plugin(citation='Zebra <b>, 2020')\ndef mine(image, fov): return fov * 0.1"
+    Path("cited.py").write_text(f"import benchmark\n{source}")
+    cli("run", "--db", folder_db, "--method", "cited.py:mine")
+    cli("report", "--out", "page.html")
+    assert "Zebra &lt;b&gt;, 2020" in Path("page.html").read_text(encoding="utf-8")

@@ -1,5 +1,6 @@
 import io
 import json
+import shutil
 from pathlib import Path
 
 import pandas as pd
@@ -57,6 +58,14 @@ def test_the_committed_tables_are_rebuilt_byte_for_byte(name, cli):
     view, form = STUDY_FILES[name]
     printed = cli("table", "--results", STUDY, "--show", view, "--format", form)
     assert printed.out.encode() == (STUDY / name).read_bytes()
+
+
+def test_a_database_that_two_folders_hold_counts_once_in_the_models(cli):
+    shutil.copytree(STUDY / "records" / "stare", "again/records")
+    shutil.copy(STUDY / "predictors.json", "again")
+    show = ("table", "--show", "models", "--format", "markdown")
+    printed = cli(*show, "--results", "again", "--results", STUDY)
+    assert printed.out.encode() == (STUDY / "models.md").read_bytes()
 
 
 def test_the_committed_study_is_whole_current_and_small():

@@ -9,12 +9,8 @@ from databases.catalog import BUILTIN
 
 
 def citations(records: Sequence[Record]) -> Mapping[str, Mapping[str, str]]:
-    """Of the built-in methods and databases, by heading and name."""
-    methods = {
-        method.name: f"{method.citation}." + f" This is {method.caveat}." * bool(method.caveat)
-        for method in map(builtin_method, records)
-        if method
-    }
+    """Of the methods and the built-in databases, by heading and name."""
+    methods = {one.contender.method: cited for one in records if (cited := _citation(one))}
     names = {one.protocol.database for one in records if not one.protocol.location}
     databases = {
         one.title: f"{one.citation.rstrip('.')}. Terms: {one.terms.rstrip('.')}."
@@ -23,6 +19,12 @@ def citations(records: Sequence[Record]) -> Mapping[str, Mapping[str, str]]:
     }
     found = {"Methods": methods, "Databases": databases}
     return {heading: dict(sorted(cited.items())) for heading, cited in found.items() if cited}
+
+
+def _citation(record: Record) -> str:
+    if method := builtin_method(record):
+        return f"{method.citation}." + f" This is {method.caveat}." * bool(method.caveat)
+    return str(record.provenance.get("citation", ""))
 
 
 def origins(records: Sequence[Record]) -> Table:

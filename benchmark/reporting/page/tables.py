@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import groupby
 from pathlib import Path
 from statistics import median
 from typing import Self
@@ -10,15 +9,15 @@ from typing import Self
 import numpy as np
 
 from benchmark.comparing import Interval, per_image, score_interval, shown_scores
-from benchmark.prediction.observations import stored_observations
 from benchmark.reporting.across import prediction_tables, transfer_tables
+from benchmark.reporting.behind import shown_observations
 from benchmark.reporting.markup import Marked, Table
 from benchmark.reporting.networks import network_tables
 from benchmark.reporting.overviews import preprocessing_tables, summary_tables
 from benchmark.reporting.page.groups import Group, short_names
 from benchmark.reporting.prediction import model_tables
 from benchmark.reporting.published import published_tables
-from benchmark.reporting.searches import best_table
+from benchmark.reporting.searches import best_tables
 from benchmark.reporting.tables import percent, row_notes, score_table
 from benchmark.scoring.counts import EXTRA_TITLES, SCORE_TITLES
 from benchmark.search.outcome import Outcome
@@ -97,13 +96,11 @@ def further_tables(
 ) -> Mapping[str, Sequence[Table]]:
     """The views of `benchmark table` that these records have, by heading."""
     databases = {one.protocol.database for one in records}
-    stored = {one.database: one for folder in results[::-1] for one in stored_observations(folder)}
-    observations = [one for name, one in stored.items() if name in databases]
-    by_method = groupby(searches, lambda one: one.method)
+    observations = shown_observations(results, records)
     found = {
         "Databases side by side": summary_tables(records) if len(databases) > 1 else [],
         "Published figures beside ours": published_tables(records),
-        "Best parameters": [best_table(list(own)) for _, own in by_method],
+        "Best parameters": best_tables(searches),
         "Padding against CLAHE": preprocessing_tables(records),
         "Training on one database, scoring on another": transfer_tables(records),
         "Predicted settings": prediction_tables(records),

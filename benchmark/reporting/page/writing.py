@@ -9,6 +9,7 @@ import matplotlib.style
 from benchmark.context import Context, open_context
 from benchmark.errors import BenchmarkError, require_known
 from benchmark.options import Options
+from benchmark.reporting.behind import shown_searches
 from benchmark.reporting.figures import FIGURE_FORMATS, figure_bytes
 from benchmark.reporting.page import charts, tables
 from benchmark.reporting.page.cases import galleries
@@ -16,7 +17,7 @@ from benchmark.reporting.page.credits import citations, origins
 from benchmark.reporting.page.groups import make_groups
 from benchmark.reporting.page.rendering import Page, Section, is_report, render
 from benchmark.reporting.page.repeating import Repeater
-from benchmark.reporting.page.searches import shown_searches
+from benchmark.reporting.searches import in_search_order
 from benchmark.selection import select
 from benchmark.storage.files import write_file
 
@@ -46,7 +47,7 @@ def write_report(
         ]
         page = Page(
             sections,
-            charts.search_charts(searches),
+            charts.search_charts(in_search_order(searches)),
             tables.further_tables(records, searches, results),
             origins(records),
             citations(records),

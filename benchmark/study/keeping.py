@@ -1,0 +1,13 @@
+"""A record as the study keeps it, small enough to commit."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from benchmark.scoring.ranking import thinned
+from benchmark.storage.records import Record, write_record
+
+
+def keep(record: Record, out: Path, with_curves: bool) -> None:
+    """Curves are most of a record's size, so they stay only where plots need them, and thinned."""
+    curves = tuple(map(thinned, record.curves)) if with_curves else ()
+    write_record(replace(record, curves=curves), out / "records")
