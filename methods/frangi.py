@@ -11,7 +11,7 @@ from methods.plugin import plugin
     search={
         "preprocess": ("pad", "clahe"),
         "scale": (0.7, 1, 1.4, 2),
-        "threshold": np.arange(2, 61) / 100,
+        "threshold": np.arange(2, 96) / 100,
     },
     lengths=["scale"],
     limits={"scale": (0.5, 100), "contrast": (0.01, 1000)},
