@@ -159,13 +159,7 @@ def _opened(path: File) -> Iterator[tuple[ImageFile, IO[bytes]]]:
     try:
         with Path(path).open("rb") as file:
             start = file.peek(32)
-            zipped = start.startswith(b"\x1f\x8b")
-            stream = cast(IO[bytes], gzip.GzipFile(fileobj=file)) if zipped else file
-            # Some decoders read a whole stream at once. Seeking unpacks it without keeping it.
-            if zipped and stream.seek(MAX_UNZIPPED_BYTES + 1) > MAX_UNZIPPED_BYTES:
-                raise DataError(
-                    f"{path} is refused: it unpacks to over {MAX_UNZIPPED_BYTES / 1e6:g} MB."
-                )
+            stream = _unzipped(file, path) if start.startswith(b"\x1f\x8b") else file
             # Pillow warns of large or damaged headers, which get an error of their own here.
             # Filters belong to the whole process, hence the lock; decoding runs outside it.
             with _HEADER_LOCK, warnings.catch_warnings():
@@ -187,6 +181,17 @@ def _opened(path: File) -> Iterator[tuple[ImageFile, IO[bytes]]]:
         if not start and isinstance(error, OSError):
             raise DataError(f"{path} cannot be read: {error.strerror}. Check the path.") from None
         raise DataError(f"{path} is damaged or cut short ({error}). Get a new copy.") from error
+
+
+def _unzipped(file: IO[bytes], path: File) -> IO[bytes]:
+    """In memory, since Pillow 13.1 stops reading a GzipFile at its packed length."""
+    with gzip.GzipFile(fileobj=file) as zipped:
+        if zipped.seek(MAX_UNZIPPED_BYTES + 1) > MAX_UNZIPPED_BYTES:  # unpacks, but keeps nothing
+            raise DataError(
+                f"{path} is refused: it unpacks to over {MAX_UNZIPPED_BYTES / 1e6:g} MB."
+            )
+        zipped.seek(0)
+        return io.BytesIO(zipped.read())
 
 
 def _tiff_end(picture: TiffImageFile) -> int:
