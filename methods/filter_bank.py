@@ -33,14 +33,18 @@ def correlations(
     height, width = (length - border for length in extended.shape)
     tile = _tile_length(height, border), _tile_length(width, border)
     filters = [_spectrum(kernel[::-1, ::-1] / math.prod(tile), tile) for kernel in kernels]
+    sums = [kernel.sum() for kernel in kernels]
     product_, response = np.empty(tile, np.complex64), np.empty(tile, np.complex64)
     for top, left in product(range(0, height, tile[0] - border), range(0, width, tile[1] - border)):
         piece = extended[top : top + tile[0], left : left + tile[1]]
         rows, columns = piece.shape
         window = np.s_[top : top + rows - border, left : left + columns - border]
-        spectrum = _spectrum(piece, tile)
+        # The mean goes round the transforms, whose rounding errors grow with it.
+        level = piece.mean()
+        spectrum = _spectrum(piece - level, tile)
         for number, one in enumerate(filters):
             np.multiply(spectrum, one, out=product_)
+            product_[0, 0] += level * sums[number]
             cv2.dft(_as_pairs(product_), _as_pairs(response), cv2.DFT_INVERSE)
             yield window, number, response[border:rows, border:columns]
 
