@@ -47,7 +47,7 @@ def fit_classical(method: type[Supervised], context: Context) -> None:
 
 
 def fit_network(method: type[LongTrained], context: Context) -> None:
-    """Only the exported graph ships, since it is all that prediction reads."""
+    """Only the exported graph and the tint ship, since prediction reads nothing else."""
     real = {name: [entry for part in _fold(name, None) for entry in part] for name in SPLITS}
     entries = [*(entry for part in real.values() for entry in part), *PHANTOMS]
     for number, variant in enumerate(method.shipped_variants):
@@ -55,7 +55,8 @@ def fit_network(method: type[LongTrained], context: Context) -> None:
         source = "all of CHASE_DB1 and HRF, and 8 phantoms"
         model = Training(fixed(method(**variant)), entries, source, context).model()
         parameters = {**model.parameters, method.swept: threshold}
-        graph = replace(model, arrays={"onnx": model.arrays["onnx"]}, parameters=parameters)
+        arrays = {name: model.arrays[name] for name in ("onnx", "tint")}
+        graph = replace(model, arrays=arrays, parameters=parameters)
         write_model(graph, SHIPPED / f"{method.name}-{number}.npz")
 
 

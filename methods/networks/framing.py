@@ -1,6 +1,6 @@
 """From a photograph to a network's input, and from its output back."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -83,6 +83,21 @@ def training_picture(example: Example[Any], keep_thin: bool = False) -> Floats:
     if keep_thin and label.size < reference.size:
         label /= np.maximum(cv2.dilate(label, np.ones((3, 3), np.uint8)), _FAINTEST_VESSEL)
     return np.concatenate([plane.values, [label, plane.fov]], dtype=np.float32)
+
+
+def usual_tint(pictures: Sequence[Floats]) -> Floats:
+    """How strongly each channel of the training pictures follows the green one."""
+    products = sum((one[:3] * one[1]).sum(axis=(1, 2), dtype=np.float64) for one in pictures)
+    moments = np.asarray(products) + 1e-9  # pictures that are all blank have no tint
+    return np.asarray(moments / moments[1], np.float32)
+
+
+def tinted(picture: Floats, tint: Floats) -> Floats:
+    """A red-free picture in that tint, or a network that knows colour would miss many vessels."""
+    red, grey, blue = picture
+    if all(not one.any() or np.abs(one - grey).max() < 1e-3 for one in (red, blue)):
+        return np.asarray(tint.reshape(3, 1, 1) * grey, np.float32)
+    return picture
 
 
 def with_flips(predict: Callable[[Floats], Floats], picture: Floats) -> Floats:

@@ -13,6 +13,7 @@ from torch import nn
 from methods.arrays import Floats
 from methods.contract import Model
 from methods.networks.exported import MULTIPLE
+from methods.networks.framing import usual_tint
 from methods.networks.inference import best_device, gpu_memory
 from methods.networks.settings import Compact, Network
 from methods.networks.trainer import Trainer, as_arrays
@@ -42,8 +43,10 @@ def train(setting: Network, pictures: Sequence[Floats], seed: int, journal: Jour
                     raise TrainingError("the loss is no longer finite, perhaps from a high rate")
                 journal.keep(trainer.state(), trainer.loss.names, trainer.step == setting.steps)
         network = trainer.result().cpu()
-        graph = {"onnx": export(network)} if isinstance(setting, Compact) else {}
-        return {**as_arrays(network.state_dict()), **graph}
+        weights = as_arrays(network.state_dict())
+        if isinstance(setting, Compact):
+            return {**weights, "onnx": export(network), "tint": usual_tint(pictures)}
+        return weights
 
 
 def _advance(trainer: Trainer, journal: Journal) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 
 from methods.arrays import Floats, Image, Mask, Plane, Score
 from methods.contract import DATABASES, Model, Preset
-from methods.networks.framing import Framed, frame, training_picture, with_flips
+from methods.networks.framing import Framed, frame, tinted, training_picture, with_flips
 from methods.parameters import Choice, Numbers, Parameter, Real, Step, Switch, Whole
 from methods.supervised import LongTrained, TrainingSet, Variants
 
@@ -201,4 +201,6 @@ class Compact(Network):
     def probabilities(self, picture: Floats, model: Model) -> Floats:
         from methods.networks.exported import run_exported
 
+        if "tint" in model:  # models of 0.1.0 have none
+            picture = tinted(picture, model["tint"])
         return run_exported(np.asarray(model["onnx"]).tobytes(), picture)

@@ -164,7 +164,8 @@ def test_lossy_and_turned_files_are_segmented_as_viewers_show_them(batch, name):
 
 def test_a_grey_photograph_is_the_green_channel(batch, eye):
     assert np.array_equal(batch.output("grey.png"), alone(eye.image[..., [1, 1, 1]]).mask)
-    assert dice(batch.output("grey.png"), batch.output("plain.png")) > 0.8
+    assert dice(batch.output("grey.png"), batch.output("plain.png")) > 0.9
+    assert dice(alone(eye.image * np.uint8([0, 1, 0])).mask, batch.output("grey.png")) > 0.95
 
 
 @pytest.mark.parametrize(("name", "cause"), BAD.items())
