@@ -6,6 +6,7 @@ three times as fast as SciPy's at these sizes.
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import product
 
 import cv2
@@ -19,6 +20,7 @@ Window = tuple[slice, slice]
 
 # Fast lengths: multiples of 32 with small prime factors. Multiples of 256 collide in the cache.
 _LENGTHS = [32 * n for n in range(1, 129) if (2**7 * 3**2 * 5 * 7) % n == 0 and n % 8]
+_KEPT_PIXELS = 400 * 400  # of a tile whose filters are kept, which bounds those to 120 MB
 
 
 def correlations(
@@ -32,7 +34,8 @@ def correlations(
     border = len(kernels[0]) - 1
     height, width = (length - border for length in extended.shape)
     tile = _tile_length(height, border), _tile_length(width, border)
-    filters = [_spectrum(kernel[::-1, ::-1] / math.prod(tile), tile) for kernel in kernels]
+    transform = _kept_filter if math.prod(tile) <= _KEPT_PIXELS else _filter
+    filters = [transform(np.asarray(one, complex).tobytes(), border + 1, tile) for one in kernels]
     sums = [kernel.sum() for kernel in kernels]
     product_, response = np.empty(tile, np.complex64), np.empty(tile, np.complex64)
     for top, left in product(range(0, height, tile[0] - border), range(0, width, tile[1] - border)):
@@ -49,6 +52,15 @@ def correlations(
             yield window, number, response[border:rows, border:columns]
 
 
+def _filter(kernel: bytes, side: int, tile: tuple[int, int]) -> Complexes:
+    values = np.frombuffer(kernel, np.complex128).reshape(side, side)
+    return _spectrum(values[::-1, ::-1] / math.prod(tile), tile)
+
+
+# On a small picture these are a fifth of the work, and the next picture needs the same ones.
+_kept_filter = lru_cache(maxsize=96)(_filter)
+
+
 def _tile_length(length: int, border: int) -> int:
     """The length that transforms the fewest pixels, counting each kernel's own transform."""
     # Tiles stay small enough for the cache, or for large kernels, for all their spectra in memory.
@@ -60,7 +72,7 @@ def _tile_length(length: int, border: int) -> int:
 def _spectrum(values: Floats | NDArray[np.complex128], tile: tuple[int, int]) -> Complexes:
     padded = np.zeros(tile, np.complex64)
     padded[: values.shape[0], : values.shape[1]] = values
-    cv2.dft(_as_pairs(padded), _as_pairs(padded))
+    cv2.dft(_as_pairs(padded), _as_pairs(padded), nonzeroRows=len(values))
     return padded
 
 

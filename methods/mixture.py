@@ -77,7 +77,7 @@ def densities(coefficients: Doubles, monomials: Doubles) -> Doubles:
 @kernel
 def _raise_to_floor(logarithms: Doubles) -> None:
     for at in range(len(logarithms)):
-        logarithms[at] = LOG_FLOOR if logarithms[at] < LOG_FLOOR else logarithms[at]
+        logarithms[at] = max(logarithms[at], LOG_FLOOR)
 
 
 def is_lost(total_density: Doubles) -> Mask:

@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from methods.arrays import Doubles, Floats, Grey, Image, Mask, Plane, Score
+from methods.compiled import kernel
 from methods.contract import ClassicalMethod, Model, Preset, grown_presets
-from methods.filter_bank import correlations
+from methods.filter_bank import Complexes, correlations
 from methods.mixture import Mixture, densities, fit_mixture, is_lost, monomial_blocks
 from methods.parameters import Growth, Parameter, Real, SetOf, Step, Whole
 from methods.preprocessing import MARGIN, grey_levels, pad
@@ -127,9 +128,17 @@ def morlet(plane: Plane, scale: float) -> Floats:
     reach = min(math.ceil(5 * math.sqrt(ELONGATION) * scale), (min(plane.values.shape) - 1) // 2)
     wrapped = np.pad(_inverted(plane), reach, mode="wrap")[MARGIN:-MARGIN, MARGIN:-MARGIN]
     best = np.zeros(plane.fov.shape, np.float32)
-    for window, _, response in correlations(wrapped, _wavelets(scale, reach)):
-        np.maximum(best[window], np.abs(response), out=best[window])
-    return best
+    for (rows, columns), _, response in correlations(wrapped, _wavelets(scale, reach)):
+        _keep_largest_square(response, best, rows.start, columns.start)
+    return np.sqrt(best, out=best)
+
+
+@kernel
+def _keep_largest_square(response: Complexes, best: Floats, top: int, left: int) -> None:
+    for y in range(len(response)):
+        values, row = response[y], best[top + y, left:]
+        for x in range(len(values)):
+            row[x] = max(row[x], values[x].real ** 2 + values[x].imag ** 2)
 
 
 def _inverted(plane: Plane) -> Floats:
