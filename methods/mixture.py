@@ -20,7 +20,7 @@ WORST_CONDITION = 1e8
 # Log-densities are raised to this, just above where doubles underflow. A sample beyond all
 # components is thereby shared equally among them, as in the package.
 LOG_FLOOR = -700.0
-_BLOCK = 2048  # samples; their densities stay in the cache
+_BLOCK = 2000  # samples; their densities stay in the cache, where rows of 2048 would collide
 
 
 class Mixture(NamedTuple):
