@@ -22,8 +22,8 @@ from methods.arrays import Doubles
 # Sn, Sp and the like trade against each other, so the highest is not the best.
 RANKED = ("mcc", "acc", "auc", "f1", "cldice", "auprc")
 
-Interval = tuple[float, float] | None
-Standing = Literal["best", "level", ""]  # level: not distinguishable from the best
+type Interval = tuple[float, float] | None
+type Standing = Literal["best", "level", ""]  # level: not distinguishable from the best
 
 
 def per_image(record: Record, score: str) -> Doubles:

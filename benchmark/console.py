@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from datetime import timedelta
 
 from rich.console import Console
@@ -47,5 +47,5 @@ def progress(label: str, total: int | None, quiet: bool = False) -> Iterator[Cal
             say(f"{label}: {done}/{total}, about {left} left")
             logged = now
 
-    with nullcontext() if quiet else bar:  # an older Rich prints a line even when disabled
+    with bar:
         yield show

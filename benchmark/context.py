@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from benchmark.console import progress, say
 from benchmark.digests import array_digest, value_digest
@@ -14,9 +14,6 @@ from benchmark.settings import fov_width
 from benchmark.storage.cache import Cache, open_cache
 from databases.sample import Entry, Sample
 from methods.arrays import Floats, Mask
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 class Fingerprint(NamedTuple):
@@ -52,7 +49,7 @@ class Context:
         if message and not self.options.quiet:
             say(message)
 
-    def map(
+    def map[Item, Result](
         self, label: str, work: Callable[[Item], Result], items: Sequence[Item]
     ) -> Iterator[tuple[int, Result]]:
         """(position, result) as results arrive, with a progress bar."""

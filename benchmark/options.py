@@ -4,12 +4,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from os import PathLike, fspath
 from pathlib import Path
-from typing import TypeVar
 
 from benchmark.errors import BenchmarkError, require_count, require_known
 
-Item = TypeVar("Item")
-Name = str | PathLike[str]  # of a file, a folder or a database
+type Name = str | PathLike[str]  # of a file, a folder or a database
 
 DEFAULT_RESULTS = Path("results/runs")
 REGIONS = ("fov", "frame")
@@ -64,7 +62,7 @@ def listed(given: Name | Sequence[Name]) -> list[str]:
     return [fspath(name) for name in ([given] if isinstance(given, str | PathLike) else given)]
 
 
-def expand(names: Iterable[Item], everything: Iterable[str]) -> tuple[Item | str, ...]:
+def expand[Item](names: Iterable[Item], everything: Iterable[str]) -> tuple[Item | str, ...]:
     """The names once each, with `all` replaced by `everything`."""
     groups: Iterable[Iterable[Item | str]] = (
         everything if name == "all" else [name] for name in names

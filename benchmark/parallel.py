@@ -1,9 +1,17 @@
-"""Mapping work over images, on threads or on a Dask cluster."""
+"""Mapping work over images, on threads or on a Dask cluster.
 
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+Both are `concurrent.futures` executors. joblib's threads come from `multiprocessing`, which under
+Python 3.14 gives them named semaphores and a process to track those.
+"""
+
+import sys
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import partial
-from typing import TypeVar
+from itertools import islice
+from queue import SimpleQueue
 
 import cv2
 import joblib
@@ -11,11 +19,11 @@ from threadpoolctl import threadpool_limits
 
 from benchmark.errors import BenchmarkError
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-
 # Each job holds an image and its intermediates, over 1 GB at HRF's size.
 MOST_DEFAULT_JOBS = 8
+
+# The executor, and how many items it is given at a time. None: the calling thread does the work.
+_WORKERS: ContextVar[tuple[Executor, int] | None] = ContextVar("workers", default=None)
 
 
 def usual_jobs() -> int:
@@ -28,41 +36,61 @@ def workers(jobs: int | None, scheduler: str | None) -> Iterator[None]:
 
     Threads do local work, since kernels release the GIL and a process pays a second of imports.
     """
-    usual = -1 if scheduler else usual_jobs()
-    with (
-        one_thread_per_call(),
-        _dask_client(scheduler) if scheduler else nullcontext(),
-        joblib.parallel_config("dask" if scheduler else "threading", n_jobs=jobs or usual),
-    ):
+    chosen = _cluster(scheduler, jobs) if scheduler else _threads(jobs or usual_jobs())
+    with one_thread_per_call(), chosen as executor, _WORKERS.set(executor):
         yield
 
 
-def parallel_map(
+def parallel_map[Item, Result](
     work: Callable[[Item], Result], items: Iterable[Item]
-) -> Iterator[tuple[int, Result]]:
+) -> Generator[tuple[int, Result]]:
     """Yield (position, result) as results arrive. Memory is bounded by the number of jobs."""
-    pool = joblib.Parallel(return_as="generator_unordered", batch_size=1)
-    # No arguments: Dask would copy large ones to one worker ahead of time, and lose them with it.
-    results = pool(joblib.delayed(partial(_numbered, work, *pair))() for pair in enumerate(items))
+    numbered = partial(_numbered, work)
+    if chosen := _WORKERS.get():
+        yield from map_unordered(chosen[0], numbered, enumerate(items), chosen[1])
+    else:
+        yield from map(numbered, enumerate(items))
+
+
+def map_unordered[Item, Result](
+    executor: Executor, work: Callable[[Item], Result], items: Iterable[Item], at_a_time: int
+) -> Generator[Result]:
+    """Yield results as they arrive, with at most `at_a_time` items submitted and not collected."""
+    waiting = iter(items)
+    running: set[Future[Result]] = set()
+    finished: SimpleQueue[Future[Result]] = SimpleQueue()
     try:
-        for result in results:  # noqa: UP028 (`yield from` would close it, with the warning)
-            yield result
+        while True:
+            for item in islice(waiting, at_a_time - len(running)):
+                running.add(future := executor.submit(work, item))
+                future.add_done_callback(finished.put)
+            if not running:
+                return
+            running.remove(future := finished.get())
+            yield future.result()
     finally:
-        # A caller that stops early has an error to report; joblib would add a warning of its own.
-        with suppress(_StoppedError):
-            results.throw(_StoppedError)
+        for future in running:
+            future.cancel()
 
 
-class _StoppedError(Exception):
-    pass
-
-
-def _numbered(work: Callable[[Item], Result], position: int, item: Item) -> tuple[int, Result]:
+def _numbered[Item, Result](
+    work: Callable[[Item], Result], numbered: tuple[int, Item]
+) -> tuple[int, Result]:
     cv2.setNumThreads(1)  # a remote worker has not been told yet
-    return position, work(item)
+    return numbered[0], work(numbered[1])
 
 
-def _dask_client(address: str) -> AbstractContextManager[object]:
+@contextmanager
+def _threads(jobs: int) -> Iterator[tuple[Executor, int] | None]:
+    executor = ThreadPoolExecutor(jobs, "vesselbench-job")
+    try:
+        yield (executor, 2 * jobs) if jobs > 1 else None
+    finally:
+        executor.shutdown(wait=False)  # Ctrl-C does not wait for the images in progress
+
+
+@contextmanager
+def _cluster(address: str, jobs: int | None) -> Iterator[tuple[Executor, int]]:
     try:
         from distributed import Client
     except ImportError:
@@ -70,10 +98,12 @@ def _dask_client(address: str) -> AbstractContextManager[object]:
             "--scheduler needs Dask: install vesselbench with its extra `dask`."
         ) from None
     try:
-        client: AbstractContextManager[object] = Client(address, timeout=5)
+        client = Client(address, timeout=5, set_as_default=False)
     except (OSError, ValueError, RuntimeError) as error:
         raise BenchmarkError(f"--scheduler {address}: no Dask scheduler answers there.") from error
-    return client
+    with client:
+        # Not pure: a task reads files, so equal arguments do not promise an equal result.
+        yield client.get_executor(pure=False), jobs or sys.maxsize
 
 
 @contextmanager

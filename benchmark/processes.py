@@ -9,28 +9,23 @@ import pickle
 import subprocess
 import sys
 from collections.abc import Callable, Generator, Iterable
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from itertools import islice
 from queue import SimpleQueue
-from typing import Generic, TypeVar
 
 import cloudpickle
 
-from benchmark.parallel import one_thread_per_call, usual_jobs
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
+from benchmark.parallel import map_unordered, one_thread_per_call, usual_jobs
 
 _START = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import _serve; _serve()"
 _BROKEN_PIPE = (OSError, EOFError, pickle.UnpicklingError)
 
 
-def isolated_map(
+def isolated_map[Item, Result](
     work: Callable[[Item], Result], items: Iterable[Item], jobs: int | None
-) -> Generator[tuple[Item, Result | None], None, None]:
+) -> Generator[tuple[Item, Result | None]]:
     """Yield (item, result) as results arrive; None for an item whose worker dies on it twice."""
-    waiting, jobs, pickled = iter(items), jobs or usual_jobs(), cloudpickle.dumps(work)
+    jobs, pickled = jobs or usual_jobs(), cloudpickle.dumps(work)
     workers: list[_Worker[Item, Result]] = [_Worker(pickled) for _ in range(jobs)]
     idle: SimpleQueue[_Worker[Item, Result]] = SimpleQueue()
     for worker in workers:
@@ -44,15 +39,9 @@ def isolated_map(
             idle.put(worker)
 
     threads = ThreadPoolExecutor(jobs)
-    running: set[Future[tuple[Item, Result | None]]] = set()
     try:
-        while True:
-            room = 2 * jobs - len(running)  # bounds the results in memory
-            running |= {threads.submit(hand_over, item) for item in islice(waiting, room)}
-            if not running:
-                return
-            done, running = wait(running, return_when=FIRST_COMPLETED)
-            yield from (future.result() for future in done)
+        # Twice the jobs: no worker waits for the caller, and few results lie in memory.
+        yield from map_unordered(threads, hand_over, items, 2 * jobs)
     finally:
         for worker in workers:
             worker.dismiss()
@@ -61,7 +50,7 @@ def isolated_map(
             worker.clear()
 
 
-class _Worker(Generic[Item, Result]):
+class _Worker[Item, Result]:
     """A process that starts with its first item, and again after a death."""
 
     def __init__(self, work: bytes) -> None:

@@ -20,8 +20,8 @@ from methods.registry import CLASSICAL, LONG_TRAINING, METHODS
 _SAME_CAMERA = 1.05
 
 
-MethodName = str | Callable[..., Any]  # in Python, a function may stand for a plug-in
-Anchor = tuple[int, Method]  # a FOV width, and the parameters for it
+type MethodName = str | Callable[..., Any]  # in Python, a function may stand for a plug-in
+type Anchor = tuple[int, Method]  # a FOV width, and the parameters for it
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Setting:
         return replace(method if self.fixed or ratio == 1 else method.scaled(ratio), **self.changes)
 
 
-Chosen = tuple[str, Sequence[Setting]]  # a label for tables, and a setting for each fold
+type Chosen = tuple[str, Sequence[Setting]]  # a label for tables, and a setting for each fold
 
 
 def fixed(

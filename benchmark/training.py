@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -19,8 +19,6 @@ from benchmark.storage.models import TrainedModel, read_own_model, write_model
 from databases.sample import Entry
 from methods.parameters import Step
 from methods.supervised import Example, Supervised, TrainingError
-
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -36,7 +34,7 @@ class Training:
     def __len__(self) -> int:
         return len(self.entries)
 
-    def map(self, work: Callable[[Example[Any]], Result]) -> list[Result]:
+    def map[Result](self, work: Callable[[Example[Any]], Result]) -> list[Result]:
         label = f"{self.setting.method.name}: training on {self.source}"
         task = partial(_on_example, work, self.setting, self.context.options.seed)
         results = dict(self.context.map(label, task, self.entries))
@@ -109,7 +107,7 @@ class Training:
         )
 
 
-def _on_example(
+def _on_example[Result](
     work: Callable[[Example[Any]], Result], setting: Setting, seed: int, entry: Entry
 ) -> list[Result]:
     """Nothing for a blank picture."""

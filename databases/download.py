@@ -19,7 +19,7 @@ from databases.survey import distinct
 
 TIMEOUTS = (4.0, 8.0)  # seconds to connect, and of silence once connected
 
-Progress = Callable[[str, int, int], None]  # file name, bytes so far, total or 0
+type Progress = Callable[[str, int, int], None]  # file name, bytes so far, total or 0
 
 
 def download(name: str, data_dir: Path, progress: Progress | None = None) -> Path:

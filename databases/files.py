@@ -11,7 +11,7 @@ from databases.fov import estimate_fov
 from databases.images import read_image, read_label, read_mask, read_size
 from databases.sample import Image, Mask, Sample
 
-Role = Literal["image", "label", "label2", "fov"]
+type Role = Literal["image", "label", "label2", "fov"]
 FOLDERS: Mapping[Role, str] = {
     "image": "images",
     "label": "labels",

@@ -13,11 +13,11 @@ from numpy.typing import NDArray
 
 from databases.sample import Image, Mask
 
-Floats = NDArray[np.float64]
+type Floats = NDArray[np.float64]
 
 # A curve c is c0 x + c1 y + c2 (x² + y²) + c3 (x² - y²) + c4 2xy = 1 around the rays' origin.
 # Lines, circles and ellipses differ only in how many terms they use, so they share all the code.
-Curve = Floats
+type Curve = Floats
 LINE, CIRCLE, ELLIPSE = 2, 3, 5
 NO_CURVE = np.zeros(ELLIPSE)  # no ray ever meets it
 

@@ -36,8 +36,8 @@ _FORMATS = ("PPM", "JPEG", "PNG", "GIF", "BMP", "TIFF", "WEBP")
 _HEADER_LOCK = threading.Lock()
 _INVERTED = "looks inverted. Vessels, or the field of view, must be white on black."
 
-File = str | PathLike[str]
-Pixels = NDArray[Any]  # H x W or H x W x channels, as decoded
+type File = str | PathLike[str]
+type Pixels = NDArray[Any]  # H x W or H x W x channels, as decoded
 
 
 def read_image(path: File) -> Image:

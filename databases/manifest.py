@@ -17,7 +17,7 @@ MAX_BYTES = 16 * 10**6  # over 100,000 lines
 _COLUMNS = (*FOLDERS, "subject", "split")
 _SIDES = {"train": "train", "training": "train", "test": "test", "testing": "test"}
 
-Rows = dict[int, dict[str, str]]  # by line number; empty cells are left out
+type Rows = dict[int, dict[str, str]]  # by line number; empty cells are left out
 
 
 def survey_manifest(manifest: Path) -> Survey:
@@ -53,7 +53,7 @@ def _read_rows(manifest: Path) -> Rows:
         tables = [_table(text, delimiter) for delimiter in ",;\t"]
     except OSError as error:
         raise DataError(f"{manifest} cannot be read: {error.strerror}. Check the path.") from None
-    except (UnicodeDecodeError, csv.Error):
+    except UnicodeDecodeError, csv.Error:
         raise DataError(f"{manifest} is not CSV in UTF-8. Save it as 'CSV UTF-8'.") from None
     for table in tables:
         for index, (_, cells) in enumerate(table):

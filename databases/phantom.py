@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from databases.phantom_tree import Branch, Floats, grow_vessels
 from databases.sample import Entry, Image, Mask, Sample
 
-Plane = NDArray[np.float32]
+type Plane = NDArray[np.float32]
 
 DRIVE_FOV_WIDTH = 539
 LEAST_FOV_WIDTH = 32

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-Points = NDArray[np.complex128]
-Floats = NDArray[np.float64]
+type Points = NDArray[np.complex128]
+type Floats = NDArray[np.float64]
 
 T = np.linspace(0, 1, 48)  # where along a branch its points lie
 BEZIER = np.stack([(1 - T) ** 3, 3 * T * (1 - T) ** 2, 3 * T**2 * (1 - T), T**3], axis=1)

@@ -7,8 +7,8 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-Image = NDArray[np.uint8]  # H x W x 3, RGB
-Mask = NDArray[np.bool_]  # H x W
+type Image = NDArray[np.uint8]  # H x W x 3, RGB
+type Mask = NDArray[np.bool_]  # H x W
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ class FoldIds(NamedTuple):
     test: frozenset[str] = frozenset()
 
 
-Split = tuple[FoldIds, ...]
+type Split = tuple[FoldIds, ...]
 
 
 def train_on(ids: Iterable[str]) -> Split:

@@ -16,7 +16,7 @@ _NOUNS: Mapping[Role, str] = {
     "fov": "FOV mask",
 }
 
-Candidates = dict[Role, dict[str, list[Path]]]  # by role, then by id
+type Candidates = dict[Role, dict[str, list[Path]]]  # by role, then by id
 
 
 @dataclass

@@ -3,20 +3,18 @@
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
-from typing import Any, TypeVarTuple
+from typing import Any
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-Image = NDArray[np.uint8]  # H x W x 3, RGB
-Grey = NDArray[np.uint8]  # H x W
-Mask = NDArray[np.bool_]  # H x W
-Floats = NDArray[np.float32]
-Doubles = NDArray[np.float64]
-Score = Floats  # H x W, higher is more vessel
-
-Arguments = TypeVarTuple("Arguments")
+type Image = NDArray[np.uint8]  # H x W x 3, RGB
+type Grey = NDArray[np.uint8]  # H x W
+type Mask = NDArray[np.bool_]  # H x W
+type Floats = NDArray[np.float32]
+type Doubles = NDArray[np.float64]
+type Score = Floats  # H x W, higher is more vessel
 
 
 def as_fractions(values: NDArray[Any]) -> NDArray[np.floating[Any]]:
@@ -53,8 +51,8 @@ class Plane:
         """At the size of the photograph."""
         return np.asarray(cv2.resize(score, self.original[::-1])) if self.original else score
 
-    def reuse(
-        self, compute: Callable[["Plane", *Arguments], Floats], *arguments: *Arguments
+    def reuse[*Arguments](
+        self, compute: Callable[[Plane, *Arguments], Floats], *arguments: *Arguments
     ) -> Floats:
         """`compute(self, *arguments)`, shared among the candidates of a search. Do not alter it."""
         key = (compute, arguments)

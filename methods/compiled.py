@@ -2,13 +2,11 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from numba.core import event
 from numba.core.caching import FunctionCache
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Without these promises a loop with `max` stays scalar. None of them changes a finite result.
 _FINITE = {"nnan", "ninf", "nsz"}
@@ -17,7 +15,7 @@ _FINITE = {"nnan", "ninf", "nsz"}
 index = cast(Callable[[Any], int], numba.uint64)
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function whose arithmetic happens in the order written.
 
     numba's cache does not notice a change to a callee in another file, so a kernel calls only
@@ -26,7 +24,7 @@ def kernel(function: Function) -> Function:
     return _compile(function, _FINITE)
 
 
-def summing_kernel(function: Function) -> Function:
+def summing_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function whose sums may be regrouped and fused, so that they vectorise."""
     return _compile(function, _FINITE | {"reassoc", "contract"})
 
@@ -47,7 +45,7 @@ class _ForgivingCache(FunctionCache):
             super().save_overload(sig, data)  # type: ignore[no-untyped-call]
 
 
-def _compile(function: Function, freedoms: set[str]) -> Function:
+def _compile[Function: Callable[..., Any]](function: Function, freedoms: set[str]) -> Function:
     compiled: Any = numba.njit(nogil=True, fastmath=freedoms, error_model="numpy")(function)
     with suppress(RuntimeError):  # No folder is writable: every process compiles for itself.
         compiled._cache = _ForgivingCache(function)  # type: ignore[no-untyped-call]

@@ -20,8 +20,8 @@ DATABASES = ("drive", "stare", "chase", "hrf", "aria")
 GROWTH = dict.fromkeys(DATABASES, 1) | {"chase": 2, "hrf": 3}
 PREPROCESSINGS = ("authors", *THESIS_PREPROCESSING)
 
-Sweep = tuple[NDArray[Any], Sequence[float]]
-Model = Mapping[str, NDArray[Any]]  # what a supervised method has learnt; empty for the others
+type Sweep = tuple[NDArray[Any], Sequence[float]]
+type Model = Mapping[str, NDArray[Any]]  # what a supervised method has learnt; empty for the others
 
 
 @dataclass(frozen=True)

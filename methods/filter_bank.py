@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 
 from methods.arrays import Floats
 
-Complexes = NDArray[np.complex64]
-Window = tuple[slice, slice]
+type Complexes = NDArray[np.complex64]
+type Window = tuple[slice, slice]
 
 # Fast lengths: multiples of 32 with small prime factors. Multiples of 256 collide in the cache.
 _LENGTHS = [32 * n for n in range(1, 129) if (2**7 * 3**2 * 5 * 7) % n == 0 and n % 8]

@@ -178,7 +178,7 @@ class Like:
         return Real(*self.limits or (-1e300, 1e300))
 
     @property
-    def _element(self) -> "Like":
+    def _element(self) -> Like:
         return Like(self.examples[0], self.limits)
 
     @property
@@ -228,7 +228,7 @@ class Parameter:
     def parse(self, name: str, given: object) -> Any:
         try:
             return self.values.parse(given)
-        except (ValueError, TypeError, OverflowError):
+        except ValueError, TypeError, OverflowError:
             raise ParameterError(f"{name}={given} is not valid: give {self.values}.") from None
 
     def scaled(self, value: Any, ratio: float) -> Any:

@@ -6,7 +6,7 @@ import traceback
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, make_dataclass
 from functools import partial
-from typing import Annotated, Any, ClassVar, TypeVar, get_type_hints
+from typing import Annotated, Any, ClassVar, get_type_hints
 
 import numpy as np
 
@@ -14,8 +14,6 @@ from methods.arrays import Floats, Grey, Image, Mask, Plane, Score, as_fractions
 from methods.contract import GROWTH, ClassicalMethod, Model, grown_presets
 from methods.parameters import Growth, Like, OrNone, Parameter, Real, Step
 from methods.search_space import Range, SearchSpace, evenly
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 _CUT = "cut"  # what the harness calls its threshold where the function has one of its own
 _FOV_WORDS = ("fov", "mask", "roi")
@@ -39,7 +37,7 @@ class Declaration:
     citation: str = ""
 
 
-def plugin(
+def plugin[Function: Callable[..., Any]](
     *,
     search: Mapping[str, Iterable[Any]] | None = None,
     lengths: Collection[str] = (),
@@ -227,7 +225,7 @@ def _arguments(function: Callable[..., Any], name: str) -> tuple[bool, dict[str,
         first, *others = signature.parameters.values()
         takes_fov = first.kind == first.VAR_POSITIONAL or any(map(_is_for_fov, others[:1]))
         signature.bind(*["image", "fov"][: 1 + takes_fov])
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise PluginError(
             f"{name} must be a function of (image, fov) or (image), whose other arguments have "
             "defaults."

@@ -22,7 +22,7 @@ ALONG = 3  # the filter's standard deviation along the vessel
 GAMMA = 0.75  # with this exponent the winning scale is the vessel's half-width
 _NORMALS = np.round(np.column_stack([np.sin(ANGLES), np.cos(ANGLES)]), 12)
 
-Integers = NDArray[np.int64]
+type Integers = NDArray[np.int64]
 
 
 class Ridges(NamedTuple):

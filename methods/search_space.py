@@ -18,7 +18,7 @@ class Subsets:
     most: int
 
 
-Range = tuple[Any, ...] | Steps | Subsets
+type Range = tuple[Any, ...] | Steps | Subsets
 
 
 def _any_candidate(values: Mapping[str, Any]) -> bool:

@@ -13,7 +13,7 @@ from methods.arrays import Floats
 from methods.compiled import kernel
 from methods.lanes import WIDTH, add, load, maximum, repeat, store
 
-Offsets = NDArray[np.int64]
+type Offsets = NDArray[np.int64]
 
 LOWEST = np.float32(-1e30)  # stands for the logarithm of 0; kernels assume finite values
 

@@ -3,16 +3,14 @@
 from abc import abstractmethod
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Generic, Protocol, TypeVar, runtime_checkable
+from typing import Any, ClassVar, Protocol, runtime_checkable
 
 import numpy as np
 
 from methods.arrays import Floats, Mask, Plane
 from methods.contract import Method, Model
 
-Learner = TypeVar("Learner", bound=Method)
-Result = TypeVar("Result")
-Variants = Sequence[Mapping[str, Any]]  # settings, as changes to the defaults
+type Variants = Sequence[Mapping[str, Any]]  # settings, as changes to the defaults
 
 
 class TrainingError(ValueError):
@@ -20,7 +18,7 @@ class TrainingError(ValueError):
 
 
 @dataclass(frozen=True)
-class Example(Generic[Learner]):
+class Example[Learner: Method]:
     method: Learner  # at this picture's scale
     plane: Plane
     fov: Mask
@@ -55,7 +53,7 @@ class TrainingSet(Protocol):
 
     def __len__(self) -> int: ...
 
-    def map(self, work: Callable[[Example[Any]], Result]) -> list[Result]:
+    def map[Result](self, work: Callable[[Example[Any]], Result]) -> list[Result]:
         """In a fixed order, leaving out blank pictures."""
 
     def journal(self) -> Journal: ...

@@ -11,13 +11,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 from skimage.filters import frangi
 
 from databases.sample import Sample
-
-Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -38,7 +35,9 @@ def seconds(work: Callable[[], object], repeats: int = 3) -> float:
     return min(times)
 
 
-def seconds_each(work: Callable[[Item], object], items: Sequence[Item], repeats: int = 3) -> float:
+def seconds_each[Item](
+    work: Callable[[Item], object], items: Sequence[Item], repeats: int = 3
+) -> float:
     return statistics.fmean(seconds(partial(work, item), repeats) for item in items)
 
 

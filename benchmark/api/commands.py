@@ -41,7 +41,7 @@ def segment_files(
     jobs: int | None = None,
     progress: bool = False,
     **parameters: object,
-) -> "pd.DataFrame":
+) -> pd.DataFrame:
     """`benchmark segment`: the status rows. A picture that fails is a row, not an exception."""
     import pandas as pd
 
@@ -55,7 +55,7 @@ def segment_files(
 
 def run(
     db: Name | Sequence[Name], method: MethodName | Sequence[MethodName], **keywords: Any
-) -> "pd.DataFrame":
+) -> pd.DataFrame:
     """`benchmark run`: a row per database and method, and one for each second observer.
 
     A keyword is an option of the command (`split="first-n"`), `progress=True`, or else a parameter
@@ -74,7 +74,7 @@ def tune(
     max_rounds: int | None = None,
     random_start: bool = False,
     **keywords: Any,
-) -> "pd.DataFrame":
+) -> pd.DataFrame:
     """`benchmark tune`: the rows of the tuned settings on the test images.
 
     `ranges` gives a parameter's values, as in `{"window": range(10, 21)}`. Other keywords are as
@@ -94,7 +94,7 @@ def score(
     train_predictions: Name | None = None,
     resize: bool = False,
     **keywords: Any,
-) -> "pd.DataFrame":
+) -> pd.DataFrame:
     """`benchmark score`: the rows of a folder of predictions, and of the second observer."""
     options, unknown = _split_keywords(keywords)
     for key in unknown:
@@ -115,7 +115,7 @@ def compare(
     region: str | None = None,
     average: str | None = None,
     results: Name | Sequence[Name] = DEFAULT_RESULTS,
-) -> "pd.DataFrame":
+) -> pd.DataFrame:
     """`benchmark compare`: a row for each of `b` and each score, from stored records."""
     import pandas as pd
 
@@ -177,7 +177,7 @@ def _split_keywords(keywords: Mapping[str, Any]) -> tuple[Options, dict[str, Any
     return Options(**{"quiet": not given.pop("progress", False), **chosen}), given
 
 
-def _frame(records: Sequence[Record]) -> "pd.DataFrame":
+def _frame(records: Sequence[Record]) -> pd.DataFrame:
     import pandas as pd
 
     return pd.DataFrame([row(record) for record in records])

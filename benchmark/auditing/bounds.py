@@ -9,9 +9,9 @@ within 1 ± `margin`.
 import numpy as np
 from numpy.typing import NDArray
 
-Range = tuple[float, float]
-Pixels = NDArray[np.int64]  # images x 2: vessel, background
-Values = NDArray[np.float64]
+type Range = tuple[float, float]
+type Pixels = NDArray[np.int64]  # images x 2: vessel, background
+type Values = NDArray[np.float64]
 
 
 def pooled_shares(pixels: Pixels, size: int, margin: float = 0) -> Range:
@@ -81,7 +81,7 @@ def _greatest_ratio(parts: Pixels, wholes: Pixels, size: int) -> float:
     ratio = -1.0  # no share is less, nor is its negative
     while True:
         chosen = np.argsort(ratio * wholes - parts)[:size]
-        better = float(parts[chosen].sum() / max(wholes[chosen].sum(), 1))
+        better = int(parts[chosen].sum()) / max(int(wholes[chosen].sum()), 1)
         if better <= ratio:
             return ratio
         ratio = better

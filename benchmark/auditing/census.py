@@ -17,7 +17,8 @@ from databases.sample import Entry
 
 SHIPPED_COUNTS = Path(__file__).parents[1] / "shipped" / "pixel_counts.json"
 
-Counted = Mapping[str, Sequence[int]]  # by id: vessel and background pixels of each region in turn
+# By id: vessel and background pixels of each region in turn.
+type Counted = Mapping[str, Sequence[int]]
 
 
 @dataclass(frozen=True)

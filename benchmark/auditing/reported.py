@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from benchmark.errors import BenchmarkError
 
-Typed = str | float  # only a string keeps its trailing zeros
+type Typed = str | float  # only a string keeps its trailing zeros
 
 # Unrounded scores carry the error of floating-point sums, which no last digit shows.
 _LEAST_TOLERANCE = 1e-12

@@ -17,7 +17,7 @@ from databases.images import read_image
 from methods.arrays import Image, Mask
 
 NEARLY_BLACK = 12  # mean green level in the FOV
-Cell = str | float | None
+type Cell = str | float | None
 
 
 @dataclass(frozen=True)

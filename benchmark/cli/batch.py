@@ -82,7 +82,7 @@ def widths(
     _run(WidthsTask(segmenter, limit, profiles), images, out, jobs)
 
 
-def _run(task: "Task", images: list[Path], out: Path, jobs: int | None) -> None:
+def _run(task: Task, images: list[Path], out: Path, jobs: int | None) -> None:
     from benchmark.batch.batching import run_batch
 
     tally = run_batch(task, images, out, jobs)

@@ -46,6 +46,7 @@ app.add_typer(data.app, name="data")
 
 # Typer exports only this subclass of its usage error, whose home moves between releases.
 _UsageError: type[Exception] = typer.BadParameter.__mro__[1]
+_INTERRUPTED = 130
 _OUT_OF_MEMORY = "Out of memory. Try fewer --jobs, a smaller setting or smaller pictures."
 
 
@@ -76,13 +77,13 @@ def main() -> NoReturn:
     atexit.register(gc.freeze)
     try:
         status = app(prog_name="benchmark", standalone_mode=False)
-        if status == 130:  # what Typer makes of Ctrl-C
+        if status == _INTERRUPTED:  # what Typer makes of Ctrl-C
             raise KeyboardInterrupt
         sys.exit(status)
     except _UsageError as error:
         _fail(error.format_message(), status=2)  # type: ignore[attr-defined]
-    except (KeyboardInterrupt, typer.Abort):
-        _fail("Interrupted. The same command resumes.", status=130)
+    except KeyboardInterrupt, typer.Abort:
+        _fail("Interrupted. The same command resumes.", status=_INTERRUPTED)
     except OutOfTimeError as stop:
         print(f"Stopped by --max-minutes {stop}. The same command resumes.", file=sys.stderr)
         sys.exit(0)
@@ -105,14 +106,11 @@ def main() -> NoReturn:
 
 def _fail(message: str, status: int = 1) -> NoReturn:
     print("error:", " ".join(message.splitlines()), file=sys.stderr)
-    atexit.register(_abandon_jobs, status)
-    sys.exit(status)
-
-
-def _abandon_jobs(status: int) -> None:
-    """A job that returns from C++ while Python shuts down would abort the process."""
-    from multiprocessing.dummy import DummyProcess  # the threads of joblib's pool
-
-    if any(isinstance(thread, DummyProcess) for thread in threading.enumerate()):
+    if status == _INTERRUPTED and any(
+        thread.name.startswith("vesselbench-job") for thread in threading.enumerate()
+    ):
+        # Python would wait for the images in progress. All finished work is on disk already.
         sys.stdout.flush()
+        sys.stderr.flush()
         os._exit(status)
+    sys.exit(status)

@@ -12,7 +12,7 @@ from databases.images import read_prediction_size
 from databases.sample import Database, Entry
 from databases.survey import ambiguity, distinct
 
-Words = tuple[str, ...]
+type Words = tuple[str, ...]
 _LISTED = 5  # problems in one message
 
 

@@ -20,7 +20,7 @@ from methods.plugin import Plugin, as_method, describe_failure
 
 _LOADING = threading.RLock()
 
-Function = Callable[..., Any]
+type Function = Callable[..., Any]
 
 
 class _Diversion:

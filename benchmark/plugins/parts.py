@@ -50,7 +50,7 @@ def parts_of(file: Path, root: Path) -> list[Path]:
 def _named_files(file: Path, roots: Sequence[Path]) -> Iterator[Path]:
     try:
         nodes = list(ast.walk(ast.parse(file.read_bytes())))
-    except (SyntaxError, ValueError):  # loading reports it
+    except SyntaxError, ValueError:  # loading reports it
         return
     constants = (node.value for node in nodes if isinstance(node, ast.Constant))
     texts = [*dict.fromkeys(one for one in constants if isinstance(one, str) and "\0" not in one)]

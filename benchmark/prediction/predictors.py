@@ -11,7 +11,7 @@ from benchmark.vessel_widths import widths_at_scale
 from methods.arrays import Doubles, Image, Mask
 from methods.optic_disc import find_disc
 
-Predictors = Mapping[str, float]  # by symbol; those that cannot be had are left out
+type Predictors = Mapping[str, float]  # by symbol; those that cannot be had are left out
 
 MEANINGS = {
     "dr": "pixels per degree",

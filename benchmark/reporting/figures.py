@@ -16,7 +16,7 @@ from benchmark.storage.files import write_file
 
 # Okabe and Ito's palette, which stays apart under colour blindness.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#000000")
-Dashes = Literal["-", "--", ":", "-."]
+type Dashes = Literal["-", "--", ":", "-."]
 _DASHES: tuple[Dashes, ...] = ("-", "--", ":", "-.")
 _MARKERS = "osD^vPX<>ph"
 # Without a date or a version, a figure's file changes only with the figure.

@@ -12,7 +12,7 @@ from benchmark.search.space import PREPROCESS
 from benchmark.storage.records import SECOND_OBSERVER, Protocol, Record
 from benchmark.transfer import split_label
 
-Cells = dict[tuple[str, str], dict[Protocol, str]]  # by method and setting, then by column
+type Cells = dict[tuple[str, str], dict[Protocol, str]]  # by method and setting, then by column
 
 
 def summary_tables(records: Sequence[Record]) -> list[Table]:

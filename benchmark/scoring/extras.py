@@ -9,7 +9,7 @@ from methods.widths.skeleton import thin
 
 THIN = 3  # px of a DRIVE image; narrower vessels are thin
 
-Extras = dict[str, float | None]
+type Extras = dict[str, float | None]
 
 
 def extra_scores(

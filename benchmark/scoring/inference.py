@@ -11,7 +11,7 @@ LEVEL = 0.05
 RESAMPLES = 4000
 
 # From weights, as resamples x images, to a score for each resample.
-Statistic = Callable[[Doubles], Doubles]
+type Statistic = Callable[[Doubles], Doubles]
 
 
 def interval(statistic: Statistic, subjects: Sequence[str]) -> tuple[float, float] | None:

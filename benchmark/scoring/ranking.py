@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from methods.arrays import Doubles, Mask
 
 # Rows of (threshold, true positives, false positives) for "score > threshold", by rising threshold.
-Curve = Doubles
+type Curve = Doubles
 
 _CURVE_QUANTILES = np.linspace(0, 1, 97)
 

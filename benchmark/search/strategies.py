@@ -6,10 +6,10 @@ from typing import Any
 
 from methods.search_space import Range, Steps, Subsets
 
-Candidate = Mapping[str, Any]
-Value = tuple[float, ...]  # higher is better; later entries break ties
+type Candidate = Mapping[str, Any]
+type Value = tuple[float, ...]  # higher is better; later entries break ties
 # None stands for a candidate that is not valid. Whoever hands this out keeps every result.
-Evaluate = Callable[[Sequence[Candidate]], list[Value | None]]
+type Evaluate = Callable[[Sequence[Candidate]], list[Value | None]]
 
 
 def grid(start: Candidate, ranges: Mapping[str, Range], evaluate: Evaluate) -> None:

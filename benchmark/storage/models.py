@@ -17,7 +17,7 @@ from benchmark.storage.reading import MAX_TEXT_BYTES, as_declared, read_npz, rea
 from methods.contract import Method, Model
 from methods.pipeline import segment
 from methods.registry import METHODS
-from methods.supervised import Learner, Supervised
+from methods.supervised import Supervised
 
 FORMAT = 1
 SHIPPED = Path(__file__).parents[1] / "shipped"
@@ -147,7 +147,7 @@ def shipped_model(setting: Supervised) -> TrainedModel:
     )
 
 
-def own_setting(model: TrainedModel, method: type[Learner]) -> Learner:
+def own_setting[Learner: Method](model: TrainedModel, method: type[Learner]) -> Learner:
     if model.version != method.version:
         raise BenchmarkError(
             f"The model is for version {model.version} of {method.name}, and this is version "

@@ -12,11 +12,9 @@ from functools import cache
 from pathlib import Path
 from tokenize import TokenError
 from types import UnionType
-from typing import Any, TypeVar, cast, get_args, get_origin, get_type_hints
+from typing import Any, TypeAliasType, cast, get_args, get_origin, get_type_hints
 
 from benchmark.errors import BenchmarkError
-
-Stored = TypeVar("Stored")
 
 MAX_TEXT_BYTES = 64 * 10**6  # a record takes under 1 kB per image
 MAX_NPZ_BYTES = 500 * 10**6  # unpacked; a record's curves take 2.5 kB per image
@@ -80,12 +78,14 @@ def read_npz(path: Path) -> dict[str, Any]:
     return arrays
 
 
-def as_declared(kind: type[Stored], value: object, name: str) -> Stored:
+def as_declared[Stored](kind: type[Stored], value: object, name: str) -> Stored:
     """What JSON gave, as the dataclass or other type `kind`, with every annotation checked."""
     return cast(Stored, _conformed(kind, value, name))
 
 
 def _conformed(kind: Any, value: Any, name: str) -> Any:
+    if isinstance(kind, TypeAliasType):
+        kind = kind.__value__
     if kind is Any or (type(value) is kind and kind is not float):
         return value
     if kind is float and type(value) in (int, float) and math.isfinite(value):

@@ -27,7 +27,7 @@ from benchmark.transfer import in_proportion, transferred
 from databases.sample import Database
 from methods.contract import Method
 
-Searches = Mapping[tuple[str, str], Outcome]  # by database and method
+type Searches = Mapping[tuple[str, str], Outcome]  # by database and method
 
 
 def observe(database: Database, context: Context, out: Path) -> None:

@@ -14,7 +14,7 @@ from methods.preprocessing import interior, is_flat
 from methods.standardising import mean_and_deviation, standardised
 from methods.supervised import Example
 
-Shape = tuple[int, int]
+type Shape = tuple[int, int]
 
 _BACKGROUND_CELLS = 48  # across the FOV; the background is smooth on this grid
 _FAINTEST_VESSEL = 0.4  # of a pixel; narrower labels stay fractions when they are shrunk

@@ -42,7 +42,7 @@ class Trainer:
         self.loss = _loss_for(setting).to(device)
         self.mixed_precision = tuned and _has_bfloat16(device)
         self.layout = torch.channels_last if tuned else torch.contiguous_format
-        self.loss.to(memory_format=self.layout)  # type: ignore[call-overload]
+        self.loss.to(memory_format=self.layout)
         self.averaged = copy.deepcopy(self.loss.network)
         self.optimiser = (torch.optim.Adam if setting.optimiser == "adam" else torch.optim.AdamW)(
             self.loss.parameters(), weight_decay=WEIGHT_DECAY, fused=tuned or None

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from methods.arrays import Mask
 from methods.compiled import index, kernel
 
-Indices = NDArray[np.intp]
-Bytes = NDArray[np.uint8]
+type Indices = NDArray[np.intp]
+type Bytes = NDArray[np.uint8]
 
 SHORTEST_SPUR = 10  # px
 SHORTEST_PATH = 10  # px

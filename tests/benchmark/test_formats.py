@@ -11,7 +11,6 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
-import cv2
 import numpy as np
 import pytest
 
@@ -78,8 +77,6 @@ def test_it_gives_the_recorded_scores_again(method, options, cli):
     printed = cli("run", "--db", "phantom", "--method", method, *options, "--format", "json").out
     row = json.loads(printed)[0]
     (recorded,) = (one for one in ROWS if (one["method"], one["params"]) == (method, row["params"]))
-    if row["data"] != recorded["data"] and cv2.__version__.startswith("4."):
-        pytest.skip("OpenCV 4 draws another phantom than the one that was recorded")
     # Another processor moves a few pixels.
     assert [row[n] for n in SCORES] == pytest.approx([recorded[n] for n in SCORES], abs=0.02)
 

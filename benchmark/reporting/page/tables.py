@@ -66,7 +66,8 @@ def _score_tables(records: Sequence[Record]) -> list[Table]:
     table, scores = score_table(records), shown_scores(records)
     usual, rows, extras = len(SCORE_TITLES), [], []
     for record, (method, setting, *cells) in zip(records, table.rows, strict=True):
-        bounded = [*map(Bounded.of, cells, (score_interval(record, score) for score in scores))]
+        intervals = (score_interval(record, score) for score in scores)
+        bounded = [*map(Bounded.of, cells, intervals, strict=True)]
         seconds = median_seconds(record)
         time = "" if seconds is None else f"{1000 * seconds:.{int(seconds < 0.01)}f}"
         rows.append([method, setting, *bounded[:usual], time])
