@@ -120,7 +120,7 @@ def standings(records: Sequence[Record], score: str) -> list[Standing]:
 
 
 def shown_scores(records: Sequence[Record]) -> dict[str, str]:
-    """Their titles by name; with the extra ones, if any method's record has them."""
+    """Return the titles by name: the usual scores, and each extra one that a method's row has."""
     methods = [one for one in records if one.contender.method != SECOND_OBSERVER]
-    has_extras = any(one.images[0].extras for one in methods or records)
-    return SCORE_TITLES | (EXTRA_TITLES if has_extras else {})
+    present = {name for record in methods or records for name in record.images[0].extras}
+    return SCORE_TITLES | {name: title for name, title in EXTRA_TITLES.items() if name in present}

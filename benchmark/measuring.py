@@ -96,7 +96,7 @@ class Measured:
 
 
 def extras_key(key: str) -> str:
-    return f"{key} extras"
+    return f"{key} extras 2"  # the number rises when the definition of an extra score changes
 
 
 def measure(job: Job) -> Measured:

@@ -36,7 +36,8 @@ def compare(records: Sequence[Record], scores: Sequence[str] = ()) -> list[Diffe
     found = differences(records[0], records[1:], [*dict.fromkeys(scores or shown_scores(records))])
     if lacking := [name for name in scores if all(one.score != name for one in found)]:
         raise BenchmarkError(
-            f"Not both records have {lacking[0]}. Masks have no AUC; extra scores need --extras."
+            f"Not both records have {lacking[0]}. Masks have no AUC; extra scores need --extras, "
+            "and clDice a run of a later release than 0.2.0."
         )
     return found
 

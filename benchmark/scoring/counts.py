@@ -18,6 +18,8 @@ EXTRA_TITLES = {
     "components": "Excess parts",
     "precision": "Precision",
     "auprc": "AUPRC",
+    # Format 1 took skeletons by another thinning, which gives about half a point less.
+    "cldice_format1": "clDice (0.2.0)",
 }
 
 

@@ -5,7 +5,6 @@ import numpy as np
 
 from benchmark.scoring.ranking import Ranking
 from methods.arrays import Mask
-from methods.widths.skeleton import thin
 
 THIN = 3  # px of a DRIVE image; narrower vessels are thin
 
@@ -29,7 +28,10 @@ def extra_scores(
 
 def cl_dice(mask: Mask, reference: Mask) -> float:
     """The harmonic mean of each skeleton's share in the other mask (Shit et al., CVPR 2021)."""
-    precision, sensitivity = _share(thin(mask), reference), _share(thin(reference), mask)
+    from skimage.morphology import skeletonize  # as its authors do; another thinning moves it
+
+    precision = _share(skeletonize(mask), reference)
+    sensitivity = _share(skeletonize(reference), mask)
     return 2 * precision * sensitivity / (precision + sensitivity or 1)
 
 

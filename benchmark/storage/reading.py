@@ -51,10 +51,15 @@ def read_small(path: Path) -> bytes:
 
 
 def read_json(path: Path, newest: int) -> dict[str, Any]:
-    """A file with a `format`, which is checked and taken out."""
+    """Read a file with a `format`, which is checked and taken out."""
+    return read_versioned_json(path, newest)[1]
+
+
+def read_versioned_json(path: Path, newest: int) -> tuple[int, dict[str, Any]]:
+    """Return a file's `format`, which is checked, and the rest of its content."""
     content = as_declared(dict, json.loads(read_small(path)), path.name)
-    require_format(path, content.pop("format"), newest)
-    return content
+    require_format(path, found := content.pop("format"), newest)
+    return found, content
 
 
 def read_npz(path: Path) -> dict[str, Any]:

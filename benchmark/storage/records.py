@@ -4,8 +4,9 @@ import csv
 import io
 import json
 import math
+import re
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -19,15 +20,15 @@ from benchmark.scoring.ranking import Curve
 from benchmark.storage.files import atomically, folder_name, json_bytes, write_file
 from benchmark.storage.reading import (
     as_declared,
-    read_json,
     read_npz,
     read_small,
+    read_versioned_json,
     reading,
     refuse_replacing_newer,
 )
 from benchmark.storage.spreadsheet import csv_text, original_text
 
-FORMAT = 1
+FORMAT = 2  # 1 differs only in what its column `cldice` means
 SECOND_OBSERVER = "second-observer"
 
 
@@ -162,7 +163,9 @@ def _description(record: Record) -> bytes:
         for one in record.images
     }
     run = _Run(record.protocol, record.contender, record.provenance, [*settings.values()], images)
-    return json_bytes({"format": FORMAT, **asdict(run)})
+    text = json_bytes({"format": FORMAT, **asdict(run)})
+    # One line for each image saves a sixth of the file.
+    return re.sub(rb'\{\n +"pixels": [^}]*\}', lambda found: b"".join(found[0].split()), text)
 
 
 def _images_table(record: Record) -> str:
@@ -170,7 +173,8 @@ def _images_table(record: Record) -> str:
         [
             {"id": image.id, "subject": image.subject}
             | image.counts._asdict()
-            | asdict(image.scores)
+            # Reading computes these from the counts again, so more digits would only take room.
+            | {k: round(v, 6) if k in COUNTED else v for k, v in asdict(image.scores).items()}
             | {"seconds": image.seconds, **image.extras}
             for image in record.images
         ]
@@ -194,13 +198,22 @@ def read_records(results: Path) -> list[Record]:
 
 def read_record(folder: Path) -> Record:
     with reading(folder, "record", "Repeat its run, or delete the folder."):
-        run = as_declared(_Run, read_json(folder / "run.json", FORMAT), "run.json")
+        version, content = read_versioned_json(folder / "run.json", FORMAT)
+        run = as_declared(_Run, content, "run.json")
         datetime.fromisoformat(run.provenance["created"])  # the newest record is chosen by it
         if not run.images:
             raise ValueError("run.json lists no images")
         images = _read_images(folder / "images.csv", run)
+        if version == 1:
+            images = tuple(map(_with_cldice_set_apart, images))
         curves = _read_curves(folder / "curves.npz", len(images))
         return Record(run.protocol, run.contender, images, curves, run.provenance)
+
+
+def _with_cldice_set_apart(image: ImageResult) -> ImageResult:
+    """Rename format 1's clDice, so that it is never ranked with today's."""
+    names = {"cldice": "cldice_format1"}
+    return replace(image, extras={names.get(k, k): value for k, value in image.extras.items()})
 
 
 def _read_images(path: Path, run: _Run) -> tuple[ImageResult, ...]:

@@ -1,11 +1,13 @@
 """The extra scores, on cases that can be worked out by hand."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
 from sklearn.metrics import average_precision_score
 
+import benchmark
 from benchmark.scoring.extras import extra_scores, narrower_than
 from benchmark.scoring.ranking import Ranking
 
@@ -72,3 +74,26 @@ def test_they_come_on_request_and_stay_in_the_record(folder_db, cli):
     assert 0 < method["auprc"] < 100
     assert (observer["auprc"], observer["cldice"] > 50) == (None, True)
     assert json.loads(cli("table", "--format", "json").out) == [method, observer]
+
+
+@pytest.mark.parametrize(
+    ("folder", "expected"), [("DRIVE", 76.33), ("CHASE_DB1", 83.49), ("STARE", 71.46)]
+)
+def test_the_second_observers_cldice_is_that_of_its_authors_code(folder, expected, real):
+    name = folder.lower().removesuffix("_db1")
+    rows = benchmark.run(name, "bankhead", extras=True, data=real(folder).parent)
+    assert rows["cldice"].iloc[-1] == pytest.approx(expected, abs=0.005)
+
+
+def test_the_cldice_of_format_1_is_kept_but_never_ranked_with_todays(folder_db, cli):
+    benchmark.run(folder_db, ["bankhead", "nguyen"], extras=True)
+    before = json.loads(cli("table", "--format", "json").out)
+    (old,) = Path("results").rglob("nguyen-*/run.json")
+    old.write_text(json.dumps(json.loads(old.read_text()) | {"format": 1}))
+    bankhead, nguyen, _ = json.loads(cli("table", "--format", "json").out)
+    assert (bankhead["cldice"], "cldice" in nguyen) == (before[0]["cldice"], False)
+    assert nguyen["cldice_format1"] == before[1]["cldice"]
+    assert "clDice (0.2.0)" in cli("table").out
+    compare = ("compare", "bankhead", "nguyen", "--db", folder_db)
+    assert "clDice" not in cli(*compare).out
+    assert "0.2.0" in cli(*compare, "--score", "cldice", fails=True).err

@@ -42,7 +42,8 @@ def test_a_record_opens_whole(run):
     record = read_record(run.parent)
     write_record(record, Path("again"))
     again = Path("again", "phantom", run.parent.name)
-    assert json.loads((again / "run.json").read_text()) == json.loads(run.read_text())
+    migrated = json.loads(run.read_text()) | {"format": 2}
+    assert json.loads((again / "run.json").read_text()) == migrated
     assert read_record(again).images == record.images
     with np.load(again / "curves.npz") as new, np.load(run.with_name("curves.npz")) as old:
         np.testing.assert_equal(dict(new), dict(old))
@@ -82,7 +83,7 @@ def test_it_gives_the_recorded_scores_again(method, options, cli):
 
 
 def make_newer(path):
-    path.write_text(json.dumps({"format": 2, "laid out": "otherwise"}))
+    path.write_text(json.dumps({"format": 99, "laid out": "otherwise"}))
 
 
 @pytest.mark.parametrize(
@@ -98,26 +99,26 @@ def make_newer(path):
 def test_a_newer_file_is_refused_by_name(name, command, cli):
     shutil.copytree(KEPT, ".", dirs_exist_ok=True)
     make_newer(next(Path().rglob(name), Path("results", name)))
-    assert f"{name} has format 2, of a newer" in cli(*command.split(), fails=True).err
+    assert f"{name} has format 99, of a newer" in cli(*command.split(), fails=True).err
 
 
 @pytest.mark.parametrize("name", ["soares.npz", "compact.safetensors"])
 def test_a_newer_model_is_refused_by_name(name, cli):
     needs_nets(name)
-    write_arrays({"other": np.zeros(1)}, {"format": 2}, Path(name))
+    write_arrays({"other": np.zeros(1)}, {"format": 99}, Path(name))
     run = ("run", "--db", "phantom", "--method", Path(name).stem, "--model", name)
-    assert f"{name} has format 2, of a newer" in cli(*run, fails=True).err
+    assert f"{name} has format 99, of a newer" in cli(*run, fails=True).err
 
 
 @pytest.mark.parametrize("name", ["cache.sqlite", ".segment.sqlite"])
 def test_a_newer_cache_or_ledger_is_refused_by_name(name, folder_db, cli):
     Path("out").mkdir()
     with closing(sqlite3.connect(Path("out", name))) as connection:
-        connection.execute("PRAGMA user_version = 2")
+        connection.execute("PRAGMA user_version = 99")
     run = ("run", "--db", folder_db, "--method", "nguyen", "--results", "out")
     segment = ("segment", folder_db / "images", "--method", "nguyen", "--out", "out")
     error = cli(*(run if name == "cache.sqlite" else segment), fails=True).err
-    assert f"{name} has format 2, of a newer" in error
+    assert f"{name} has format 99, of a newer" in error
 
 
 @pytest.mark.parametrize("name", ["run.json", "search.json"])

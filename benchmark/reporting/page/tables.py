@@ -19,7 +19,7 @@ from benchmark.reporting.prediction import model_tables
 from benchmark.reporting.published import published_tables
 from benchmark.reporting.searches import best_tables
 from benchmark.reporting.tables import percent, row_notes, score_table
-from benchmark.scoring.counts import EXTRA_TITLES, SCORE_TITLES
+from benchmark.scoring.counts import SCORE_TITLES
 from benchmark.search.outcome import Outcome
 from benchmark.storage.records import Record
 
@@ -77,7 +77,7 @@ def _score_tables(records: Sequence[Record]) -> list[Table]:
         Table(
             table.title, [*names, *SCORE_TITLES.values(), "Time, ms"], rows, 2, row_notes(records)
         ),
-        Table("What accuracy hides", [*names, *EXTRA_TITLES.values()], extras, 2),
+        Table("What accuracy hides", [*names, *[*scores.values()][usual:]], extras, 2),
     ]
     return [one for one in tables if one.rows]
 
