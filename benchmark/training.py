@@ -116,4 +116,4 @@ def _on_example[Result](
     method = setting.for_width(about.fov_width)
     plane = method.prepare(sample.image, sample.fov)
     rng = np.random.default_rng([seed, int(about.pixels, 16)])
-    return [] if plane.blank else [work(Example(method, plane, sample.fov, sample.reference, rng))]
+    return [] if plane.blank else [work(Example(method, sample.image, plane, sample.fov, sample.reference, rng))]

@@ -2,24 +2,33 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Hashable, Mapping, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, ClassVar, Protocol, runtime_checkable
 
 import numpy as np
 
-from methods.arrays import Floats, Mask, Plane
+from methods.arrays import Floats, Image, Mask, Plane
 from methods.contract import Method, Model
 
 type Variants = Sequence[Mapping[str, Any]]  # settings, as changes to the defaults
+
+# Where a network trains and predicts, as torch names devices. "auto" takes a GPU if there is one.
+DEVICE = ContextVar("DEVICE", default="auto")
 
 
 class TrainingError(ValueError):
     """The training images do not hold enough to learn from. The message says what is lacking."""
 
 
+class DeviceError(ValueError):
+    """The device that was asked for is not here."""
+
+
 @dataclass(frozen=True)
 class Example[Learner: Method]:
     method: Learner  # at this picture's scale
+    image: Image
     plane: Plane
     fov: Mask
     reference: Mask
@@ -84,13 +93,20 @@ class LongTrained(Supervised):
 
     model_suffix = ".safetensors"
     studied: ClassVar[Variants]  # the settings of the study
-    reduced: ClassVar[Mapping[str, Any]]  # changes under which a processor trains it in minutes
+    studied_splits: ClassVar[Mapping[str, str]]  # by the name of each database that it covers
+    studied_without_gpu: ClassVar[Mapping[str, Any]] = {}  # further changes, to end in hours
 
 
 @runtime_checkable
 class HasLandmarks(Protocol):
     def landmarks(self, plane: Plane, model: Model) -> Floats:
         """N x 2, as (x, y) in the photograph."""
+
+    def landmarks_under_warp(self, plane: Plane, model: Model, matrix: Floats) -> Floats:
+        """Return the landmarks before and after a warp: 2 x N x 2, where the picture spans ±1.
+
+        Position p of the warped picture shows position `matrix @ p` of the original.
+        """
 
 
 @dataclass(frozen=True, kw_only=True)

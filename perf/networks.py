@@ -24,7 +24,7 @@ def training(bench: Bench) -> Iterator[Figure]:
     setting, device, rng = TransUnetLandmark(), best_device(), np.random.default_rng(0)
     pictures = [
         training_picture(
-            Example(setting, setting.prepare(one.image, one.fov), one.fov, one.reference, rng)
+            Example(setting, one.image, setting.prepare(one.image, one.fov), one.fov, one.reference, rng)
         )
         for one in bench.small
     ]

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from methods.networks.landmarks import gaussian_maps, soft_argmax
+from methods.networks.layers import GroupNorm, doubled
 
 TOKENS = 16  # along each side
 LAYERS = 4
@@ -26,15 +27,11 @@ def _convolutions(inputs: int, outputs: int, norm: Callable[[int], nn.Module]) -
 def _paper_block(inputs: int, outputs: int) -> nn.Sequential:
     # Group normalisation keeps no statistics, so the labels and restyled copies that pass through
     # the shared encoder leave no trace in it; and it suits a batch of one.
-    return _convolutions(inputs, outputs, lambda width: nn.GroupNorm(math.gcd(width, 8), width))
+    return _convolutions(inputs, outputs, lambda width: GroupNorm(math.gcd(width, 8), width))
 
 
 def _halved(features: Tensor) -> Tensor:
     return functional.max_pool2d(features, 2)
-
-
-def _doubled(features: Tensor) -> Tensor:
-    return functional.interpolate(features, scale_factor=2, mode="bilinear")
 
 
 class Transformer(nn.Module):
@@ -93,8 +90,8 @@ class PaperNetwork(nn.Module):
             deepest.append(gaussian_maps(soft_argmax(third), third, self.sigma))
         skips = [second, _halved(first)] if self.transformer else [second]
         features = self.lowest(torch.cat(deepest, dim=1))
-        features = self.middle(torch.cat([_doubled(features), *skips], dim=1))
-        logits: Tensor = self.head(self.highest(torch.cat([_doubled(features), first], dim=1)))
+        features = self.middle(torch.cat([doubled(features), *skips], dim=1))
+        logits: Tensor = self.head(self.highest(torch.cat([doubled(features), first], dim=1)))
         return logits
 
     def forward(self, pictures: Tensor) -> Tensor:

@@ -12,6 +12,7 @@ from methods.arrays import Floats
 from methods.networks.landmarks import pixel_centres
 
 WINDOW = 0.6  # of a picture's side
+ZOOM = 0.2  # the natural logarithm of the largest change of scale
 
 
 class Batch(NamedTuple):
@@ -20,27 +21,28 @@ class Batch(NamedTuple):
     fov: Tensor  # B x 1 x H x W
 
 
-class Album(nn.Module):
-    """All training pictures, one above the other, so that one sampling call cuts a whole batch.
+class TrainingImages(nn.Module):
+    """All training images side by side in one atlas, so that one sampling call cuts a batch.
 
-    Its tensors are buffers, which a captured graph reads in place instead of copying each step.
+    The atlas is about square, since float32 coordinates in a long strip would be too coarse.
     """
 
     def __init__(self, pictures: Sequence[Floats], device: torch.device) -> None:
         super().__init__()
-        height, width = (max(one.shape[axis] for one in pictures) for axis in (1, 2))
-        self.sheet = nn.Buffer(torch.zeros(1, 5, len(pictures) * height, width, device=device))
-        for number, one in enumerate(pictures):
-            top = number * height
-            self.sheet[0, :, top : top + one.shape[1], : one.shape[2]] = torch.from_numpy(one)
-        self.pitch = nn.Buffer(torch.tensor([0, height], device=device))
-        self.extent = nn.Buffer(torch.tensor([width, len(pictures) * height], device=device))
-        self.sizes = nn.Buffer(
-            torch.tensor([one.shape[:0:-1] for one in pictures], device=device).float()
-        )
-        self.windows = nn.Buffer(
-            torch.tensor([richest_window(one[3]) for one in pictures], device=device)
-        )
+        height, width = (max(picture.shape[axis] for picture in pictures) for axis in (1, 2))
+        columns = math.ceil(math.sqrt(len(pictures)))
+        extent = columns * width, math.ceil(len(pictures) / columns) * height
+        corners = [(n % columns * width, n // columns * height) for n in range(len(pictures))]
+        self.atlas = nn.Buffer(torch.zeros(1, 5, *extent[::-1], device=device))
+        for (left, top), picture in zip(corners, pictures, strict=True):
+            place = self.atlas[0, :, top : top + picture.shape[1], left : left + picture.shape[2]]
+            place.copy_(torch.from_numpy(picture))
+        self.corners = nn.Buffer(torch.tensor(corners, device=device))
+        self.extent = nn.Buffer(torch.tensor(extent, device=device))
+        sizes = [picture.shape[:0:-1] for picture in pictures]
+        self.sizes = nn.Buffer(torch.tensor(sizes, device=device).float())
+        windows = [richest_window(picture[3]) for picture in pictures]
+        self.windows = nn.Buffer(torch.tensor(windows, device=device))
 
     def whole(self, side: int, window_share: float) -> Batch:
         """One whole picture, or its window richest in vessels."""
@@ -63,24 +65,24 @@ class Album(nn.Module):
         exact = self._uniform(count) < 0.5
         turns = 4 * self._uniform(count)
         angle = math.pi / 2 * torch.where(exact, turns.floor(), turns)
-        zoom = torch.where(exact, 1, torch.exp(0.4 * self._uniform(count) - 0.2))
+        zoom = torch.where(exact, 1, torch.exp(ZOOM * (2 * self._uniform(count) - 1)))
         flip = torch.where(self._uniform(count) < 0.5, -1.0, 1.0)
         cos, sin = angle.cos(), angle.sin()
         matrices = torch.stack([flip * cos, -sin, flip * sin, cos], dim=1) * zoom[:, None] * spans
-        grid = pixel_centres(side, side, self.sheet.device) * side / 2
+        grid = pixel_centres(side, side, self.atlas.device) * side / 2
         offsets = (grid[:, :, None] * matrices.view(count, 1, 1, 2, 2)).sum(dim=-1)
         points = (centres * sizes).round()[:, None, None] + offsets
         inside = ((points > 0) & (points < sizes[:, None, None])).all(dim=-1)
-        on_sheet = 2 * (points + chosen.view(-1, 1, 1, 1) * self.pitch) / self.extent - 1
-        cut = functional.grid_sample(self.sheet, on_sheet.view(1, -1, side, 2), align_corners=False)
+        on_atlas = 2 * (points + self.corners[chosen, None, None]) / self.extent - 1
+        cut = functional.grid_sample(self.atlas, on_atlas.view(1, -1, side, 2), align_corners=False)
         cut = cut.view(5, count, side, side).transpose(0, 1) * inside[:, None]
         return Batch(cut[:, :3], cut[:, 3:4], (cut[:, 4:] > 0.5).float())
 
     def _choose(self, count: int) -> Tensor:
-        return torch.randint(len(self.sizes), (count,), device=self.sheet.device)
+        return torch.randint(len(self.sizes), (count,), device=self.atlas.device)
 
     def _uniform(self, *shape: int) -> Tensor:
-        return torch.rand(shape, device=self.sheet.device)
+        return torch.rand(shape, device=self.atlas.device)
 
 
 def richest_window(label: Floats) -> tuple[float, float]:
@@ -98,7 +100,7 @@ def richest_window(label: Floats) -> tuple[float, float]:
     return left + WINDOW / 2, top + WINDOW / 2
 
 
-def restyled(pictures: Tensor, fov: Tensor, strength: float) -> Tensor:
+def jitter_colour(pictures: Tensor, fov: Tensor, strength: float) -> Tensor:
     """Random gamma, colour gain and smooth illumination; the geometry stays."""
 
     def spread(*shape: int) -> Tensor:
@@ -113,7 +115,7 @@ def restyled(pictures: Tensor, fov: Tensor, strength: float) -> Tensor:
     return (curved * gain + 0.4 * _smooth(spread(3, 3, 3), pictures)) * fov
 
 
-def damaged(batch: Tensor, fov: Tensor, share: float) -> Tensor:
+def add_lesions(batch: Tensor, fov: Tensor, share: float) -> Tensor:
     """Paint bright and dark spots on a share of the patches, blur them and add noise."""
     count, side, device = round(share * len(batch)), batch.shape[-1], batch.device
     if not count:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from methods.arrays import Floats, Image, Mask, Plane, Score
 from methods.contract import green
+from methods.networks.degradation import degraded
 from methods.preprocessing import interior, is_flat
 from methods.standardising import mean_and_deviation, standardised
 from methods.supervised import Example
@@ -83,6 +84,18 @@ def training_picture(example: Example[Any], keep_thin: bool = False) -> Floats:
     if keep_thin and label.size < reference.size:
         label /= np.maximum(cv2.dilate(label, np.ones((3, 3), np.uint8)), _FAINTEST_VESSEL)
     return np.concatenate([plane.values, [label, plane.fov]], dtype=np.float32)
+
+
+def with_degraded_copies(example: Example[Any], count: int) -> list[Floats]:
+    """Return the training picture, and `count` spoilt ones that keep the clean one's label."""
+    plane, clean = example.plane, training_picture(example, keep_thin=True)
+    assert isinstance(plane, Framed)
+    shape = plane.fov.shape[0], plane.fov.shape[1]
+    photograph = _resized(example.image[plane.box], shape)
+    copies = (degraded(photograph, plane.fov, example.rng) for _ in range(count))
+    channels = (np.moveaxis(copy, 2, 0).astype(np.float32, order="C") for copy in copies)
+    inputs = (_flattened(copy, plane.fov) * plane.fov for copy in channels)
+    return [clean, *(np.concatenate([values, clean[3:]]) for values in inputs)]
 
 
 def usual_tint(pictures: Sequence[Floats]) -> Floats:

@@ -10,15 +10,28 @@ import torch
 from methods.arrays import Floats
 from methods.contract import Model
 from methods.networks.architectures import PaperNetwork
-from methods.networks.landmarks import soft_argmax
+from methods.networks.landmarks import soft_argmax, warped
 from methods.networks.settings import TransUnet, TransUnetLandmark, Unet
+from methods.supervised import DEVICE, DeviceError
 
 _BUILDING = threading.Lock()
 _latest: list[tuple[Model, PaperNetwork]] = []
 
 
-def best_device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+def chosen_device() -> torch.device:
+    """Return the device that was asked for, or a GPU if there is one."""
+    name = DEVICE.get()
+    if name == "auto":
+        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    device = torch.device(name)
+    if device.type == "cuda" and (device.index or 0) >= (gpus := _usable_gpus()):
+        raise DeviceError(f"There is no device {name}: PyTorch can use {gpus} GPUs here.")
+    return device
+
+
+def _usable_gpus() -> int:
+    # torch also counts a GPU whose driver is too old for it.
+    return torch.cuda.device_count() if torch.cuda.is_available() else 0
 
 
 def paper_network(setting: Unet) -> PaperNetwork:
@@ -40,10 +53,15 @@ def paper_probabilities(setting: Unet, picture: Floats, model: Model) -> Floats:
         return np.asarray(network(_on_device(picture)).sigmoid()[0, 0].cpu().numpy())
 
 
-def paper_landmarks(setting: Unet, picture: Floats, model: Model) -> Floats:
+def paper_landmarks(
+    setting: Unet, picture: Floats, model: Model, warp: Floats | None = None
+) -> Floats:
     network = _trained(setting, model)
     with gpu_memory(), torch.inference_mode():
-        return soft_argmax(network.encode(_on_device(picture))[2])[0].cpu().numpy()
+        pictures = _on_device(picture)
+        if warp is not None:
+            pictures = warped(pictures, torch.from_numpy(warp).to(pictures))
+        return soft_argmax(network.encode(pictures)[2])[0].cpu().numpy()
 
 
 def _trained(setting: Unet, model: Model) -> PaperNetwork:
@@ -54,9 +72,9 @@ def _trained(setting: Unet, model: Model) -> PaperNetwork:
                 network = paper_network(setting)
             weights = {name: torch.tensor(one) for name, one in model.items()}
             network.load_state_dict(weights, assign=True)
-            _latest[:] = [(model, network.to(best_device()).eval())]
-        return _latest[0][1]
+            _latest[:] = [(model, network.eval())]
+        return _latest[0][1].to(chosen_device())
 
 
 def _on_device(picture: Floats) -> torch.Tensor:
-    return torch.from_numpy(picture)[None].to(best_device(), memory_format=torch.channels_last)
+    return torch.from_numpy(picture)[None].to(chosen_device(), memory_format=torch.channels_last)

@@ -13,16 +13,21 @@ def soft_argmax(features: Tensor) -> Tensor:
     Each channel is standardised and sharpened first. As printed, the softmax is nearly flat and
     puts every landmark at the centre.
     """
-    maps = features.float().flatten(2)
-    deviation = (maps.var(dim=2, keepdim=True) + 1e-6).sqrt()
-    weights = (SHARPNESS * maps / deviation).softmax(dim=2)
-    return (weights[..., None] * _grid(features).flatten(0, 1)).sum(dim=2)
+    _, _, height, width = features.shape
+    maps = features.to(torch.float32, memory_format=torch.contiguous_format).flatten(2)
+    standardised = functional.layer_norm(maps, [height * width], eps=1e-6)
+    weights = (SHARPNESS * standardised).softmax(dim=2).unflatten(2, (height, width))
+    x, y = (_centres(length, features.device) for length in (width, height))
+    return torch.stack([(weights.sum(2) * x).sum(2), (weights.sum(3) * y).sum(2)], dim=-1)
 
 
 def gaussian_maps(landmarks: Tensor, like: Tensor, sigma: Tensor) -> Tensor:
     """Equation 12 as a map around each of the image's own landmarks; no label enters it."""
-    distances = (_grid(like) - landmarks[:, :, None, None]).square().sum(dim=-1)
-    return torch.exp(-distances / (2 * sigma**2))
+    along_x, along_y = (
+        torch.exp(-(_centres(length, like.device)[:, None] - centre).square() / (2 * sigma**2))
+        for length, centre in zip(like.shape[:1:-1], landmarks[:, None].unbind(-1), strict=True)
+    )
+    return (along_y[:, :, None] * along_x[:, None]).to(like.dtype).permute(0, 3, 1, 2)
 
 
 def warped(pictures: Tensor, matrix: Tensor) -> Tensor:
@@ -39,8 +44,12 @@ def unwarped(points: Tensor, matrix: Tensor) -> Tensor:
 
 def pixel_centres(height: int, width: int, device: torch.device) -> Tensor:
     """H x W x 2."""
-    y, x = ((2 * torch.arange(n, device=device) + 1) / n - 1 for n in (height, width))
+    x, y = _centres(width, device), _centres(height, device)
     return torch.stack(torch.meshgrid(x, y, indexing="xy"), dim=-1)
+
+
+def _centres(count: int, device: torch.device) -> Tensor:
+    return (2 * torch.arange(count, device=device) + 1) / count - 1
 
 
 def _grid(like: Tensor) -> Tensor:

@@ -4,7 +4,7 @@ import io
 import time
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 import numpy as np
 import torch
@@ -12,62 +12,76 @@ from torch import nn
 
 from methods.arrays import Floats
 from methods.contract import Model
+from methods.networks.allocator import reusing_memory
 from methods.networks.exported import MULTIPLE
 from methods.networks.framing import usual_tint
-from methods.networks.inference import best_device, gpu_memory
+from methods.networks.inference import chosen_device, gpu_memory
 from methods.networks.settings import Compact, Network
 from methods.networks.trainer import Trainer, as_arrays
 from methods.supervised import Journal, TrainingError
 
-_WARM_STEPS, _TIMED_STEPS = 3, 3  # the first steps compile or allocate; the next give the estimate
+_WARM_STEPS = 3  # these allocate and choose kernels
+_TIMED_STEPS, _TIMED_SECONDS = 500, 10  # the estimate of the time rests on whichever ends first
 
 
 def train(setting: Network, pictures: Sequence[Floats], seed: int, journal: Journal) -> Model:
-    if not any(one[3].any() for one in pictures):
+    if not any(picture[3].any() for picture in pictures):
         raise TrainingError("the training images hold no vessel pixels")
-    device = best_device()
-    with _own_torch_settings(journal.threads), gpu_memory(), journal:
+    device = chosen_device()
+    with _own_torch_settings(device, journal.threads), reusing_memory(), gpu_memory(), journal:
         trainer = Trainer(setting, pictures, seed, device)
         if state := journal.checkpoint():
             trainer.restore(state)
-        first = trainer.step
+        if device.type == "cuda":
+            _capture(trainer, journal)
+        first, announced = trainer.step, False
         while trainer.step < setting.steps:
-            _advance(trainer, journal)
-            if trainer.step == first + _WARM_STEPS:
+            trainer.advance()
+            timed = trainer.step - first - _WARM_STEPS
+            if timed == 0:
                 started = _time_when_done(trainer)
-            if trainer.step == first + _WARM_STEPS + _TIMED_STEPS:
-                each = (_time_when_done(trainer) - started) / _TIMED_STEPS
-                journal.announce(_device_name(device), first, setting.steps, each)
+            elif timed > 0 and not announced:
+                if timed >= _TIMED_STEPS or time.perf_counter() > started + _TIMED_SECONDS:
+                    each, announced = (_time_when_done(trainer) - started) / timed, True
+                    journal.announce(_device_name(device), trainer.step, setting.steps, each)
             if journal.advance(trainer.step) or trainer.step == setting.steps:
                 if not trainer.log.isfinite().all():
                     raise TrainingError("the loss is no longer finite, perhaps from a high rate")
                 journal.keep(trainer.state(), trainer.loss.names, trainer.step == setting.steps)
-        network = trainer.result().cpu()
-        weights = as_arrays(network.state_dict())
-        if isinstance(setting, Compact):
-            return {**weights, "onnx": export(network), "tint": usual_tint(pictures)}
-        return weights
+        return trained_model(trainer, pictures)
 
 
-def _advance(trainer: Trainer, journal: Journal) -> None:
-    """Compiling needs Triton and a C compiler. A step is seeded, so it can be done again."""
+def trained_model(trainer: Trainer, pictures: Sequence[Floats]) -> Model:
+    network = trainer.result().cpu()
+    weights = as_arrays(network.state_dict())
+    if isinstance(trainer.setting, Compact):
+        return {**weights, "onnx": export(network), "tint": usual_tint(pictures)}
+    return weights
+
+
+def _capture(trainer: Trainer, journal: Journal) -> None:
+    torch.compiler.reset()  # or a study's many networks would exhaust its recompilations
     try:
-        trainer.advance()
+        trainer.capture(compiled=True)
+    except torch.OutOfMemoryError:
+        raise
     except RuntimeError as error:
-        if trainer.forward == trainer.random_loss or isinstance(error, torch.OutOfMemoryError):
-            raise
-        journal.say(f"Compiling failed ({type(error).__name__}), so training goes on more slowly.")
-        trainer.forward = trainer.random_loss
-        trainer.advance()
+        cause = " ".join(str(error).partition("\n\n")[0].split())
+        journal.say(f"Training goes on more slowly, since compiling failed: {cause:.400}")
+        trainer.capture(compiled=False)
 
 
 @contextmanager
-def _own_torch_settings(threads: int) -> Iterator[None]:
+def _own_torch_settings(device: torch.device, threads: int) -> Iterator[None]:
     """A caller's random state and thread count come back afterwards."""
-    before = torch.get_num_threads()
+    before, on_gpu = torch.get_num_threads(), device.type == "cuda"
     torch.set_num_threads(threads)
     try:
-        with torch.random.fork_rng(range(torch.cuda.device_count())):
+        # A CPU run must not touch a GPU: its driver may be too old for this torch.
+        with (
+            torch.cuda.device(device) if on_gpu else nullcontext(),
+            torch.random.fork_rng([device] * on_gpu, device_type="cuda"),
+        ):
             yield
     finally:
         torch.set_num_threads(before)

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from methods.networks.architectures import Discriminator, PaperNetwork
-from methods.networks.augmentation import Batch, restyled
+from methods.networks.augmentation import Batch, jitter_colour
 from methods.networks.landmarks import soft_argmax, unwarped, warped
 
 WARP = 0.18  # entries of the affine matrix lie this near those of the identity (equation 13)
@@ -30,12 +30,12 @@ def contrastive_loss(features: Tensor, restyled_features: Tensor, fov: Tensor) -
     inside = functional.interpolate(fov, features.shape[-2:]).flatten()
     positions = (inside + torch.rand_like(inside)).topk(min(POSITIONS, len(inside))).indices
     first, second = (
-        functional.normalize(one[0].flatten(1)[:, positions].float(), dim=0)
-        for one in (features, restyled_features)
+        functional.normalize(maps.permute(0, 2, 3, 1).flatten(0, 2)[positions].float(), dim=1)
+        for maps in (features, restyled_features)
     )
     targets = torch.arange(len(positions), device=features.device)
     with torch.autocast(features.device.type, enabled=False):
-        return functional.cross_entropy(first.T @ second / TEMPERATURE, targets)
+        return functional.cross_entropy(first @ second.T / TEMPERATURE, targets)
 
 
 def consistency_loss(landmarks: Tensor, of_warped: Tensor, matrix: Tensor) -> Tensor:
@@ -81,7 +81,8 @@ class LandmarkLoss(nn.Module):
         self.discriminator = Discriminator(width)
         self.progress = nn.Buffer(torch.ones(()), persistent=False)  # of the training, from 0 to 1
         segmentation, adversarial, self_supervised, landmark = weights
-        self.weights = segmentation, adversarial, self_supervised, self_supervised, landmark, 1
+        of_parts = segmentation, adversarial, self_supervised, self_supervised, landmark, 1.0
+        self.weights = nn.Buffer(torch.tensor(of_parts), persistent=False)
 
     def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
         device, labels = batch.labels.device, batch.labels * batch.fov
@@ -89,7 +90,7 @@ class LandmarkLoss(nn.Module):
         levels = self.network.encode(batch.pictures)
         logits = self.network.decode(levels)
         prediction = logits.float().sigmoid() * batch.fov
-        other_style = self.network.encode(restyled(batch.pictures, batch.fov, 1))
+        other_style = self.network.encode(jitter_colour(batch.pictures, batch.fov, 1))
         of_label, of_warped = (
             self.label_landmarks(one) for one in (labels, warped(labels, matrix))
         )
@@ -114,4 +115,5 @@ class LandmarkLoss(nn.Module):
 
     def label_landmarks(self, labels: Tensor) -> Tensor:
         # Dark vessels, at about the contrast of a standardised photograph.
-        return soft_argmax(self.network.encode(-2 * labels.expand(-1, 3, -1, -1))[2])
+        pictures = (-2 * labels.expand(-1, 3, -1, -1)).contiguous(memory_format=torch.channels_last)
+        return soft_argmax(self.network.encode(pictures)[2])

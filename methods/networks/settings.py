@@ -5,13 +5,14 @@ from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from importlib.util import find_spec
+from itertools import chain
 from typing import Annotated, ClassVar
 
 import numpy as np
 
 from methods.arrays import Floats, Image, Mask, Plane, Score
 from methods.contract import DATABASES, Model, Preset
-from methods.networks.framing import Framed, frame, tinted, training_picture, with_flips
+from methods.networks.framing import Framed, frame, tinted, training_picture, with_degraded_copies, with_flips
 from methods.parameters import Choice, Numbers, Parameter, Real, Step, Switch, Whole
 from methods.supervised import LongTrained, TrainingSet, Variants
 
@@ -26,7 +27,6 @@ _AVERAGE = Parameter("", "keep a running mean of the weights, not the last", Swi
 @dataclass(frozen=True, kw_only=True)
 class Network(LongTrained):
     shipped_variants: ClassVar[Variants] = ()
-    keeps_thin_labels: ClassVar[bool] = False
 
     steps: Annotated[int, _STEPS] = 5000
     width: Annotated[int, _WIDTH] = 32
@@ -48,17 +48,13 @@ class Network(LongTrained):
     def lacks(cls, training: bool) -> str:
         return "" if all(map(find_spec, ("torch", "safetensors", "onnx"))) else "nets"
 
-    def remark(self) -> str:
-        full, own = type(self)().values(), self.values()
-        smaller = any(own[name] < full[name] for name in self.reduced if name != "size")
-        smaller |= own["size"] < 256  # the least that the paper tries
-        return "a reduced configuration" if smaller else ""
-
     def fit(self, training: TrainingSet, seed: int) -> Model:
         from methods.networks.loop import train
 
-        pictures = training.map(partial(training_picture, keep_thin=self.keeps_thin_labels))
-        return train(self, pictures, seed, training.journal())
+        return train(self, self.training_pictures(training), seed, training.journal())
+
+    def training_pictures(self, training: TrainingSet) -> list[Floats]:
+        return training.map(training_picture)
 
     def respond(self, plane: Plane, model: Model) -> Score:
         assert isinstance(plane, Framed)
@@ -79,7 +75,9 @@ class Unet(Network):
         DATABASES, Preset("the paper's setting")
     )
     studied: ClassVar[Variants] = ({},)
-    reduced: ClassVar = {"size": 256, "steps": 1000, "width": 8}
+    # STARE keeps two folds: leaving one out, as the paper does, costs ten times as much.
+    studied_splits: ClassVar = {"drive": "standard", "chase": "landmark", "stare": "standard"}
+    studied_without_gpu: ClassVar = {"steps": 2000}
 
     size: Annotated[
         int,
@@ -116,8 +114,8 @@ class TransUnetLandmark(TransUnet):
     summary = "that TransUNet, guided by self-supervised landmarks"
     studied: ClassVar[Variants] = (
         {},
-        {"size": 256},
         {"loss_weights": (1, 0, 0.02, 0.005), "optimiser": "adamw", "average": True, "flips": True},
+        {"size": 256},
     )
 
     landmark_sigma: Annotated[
@@ -140,6 +138,11 @@ class TransUnetLandmark(TransUnet):
         assert isinstance(plane, Framed)
         return plane.in_photograph(paper_landmarks(self, plane.values, model))
 
+    def landmarks_under_warp(self, plane: Plane, model: Model, matrix: Floats) -> Floats:
+        from methods.networks.inference import paper_landmarks
+
+        return np.stack([paper_landmarks(self, plane.values, model, m) for m in (None, matrix)])
+
 
 @dataclass(frozen=True, kw_only=True)
 class Compact(Network):
@@ -152,13 +155,12 @@ class Compact(Network):
         # Each database's own FOV width, and half of HRF's.
         for name, size in zip(DATABASES, (539, 651, 917, 1632, 741), strict=True)
     }
-    keeps_thin_labels = True  # it is trained across cameras
     # What one core fits in an hour. Pictures of other cameras hold more lesions and more blur.
     shipped_variants = ({"steps": 32_000, "batch": 8, "patch": 128, "lesions": 0.5},)
     studied: ClassVar[Variants] = ({"flips": True},)
-    reduced: ClassVar = {"steps": 12_000, "batch": 8, "patch": 96}
+    studied_splits: ClassVar = dict.fromkeys(DATABASES, "standard")
 
-    steps: Annotated[int, _STEPS] = 20_000
+    steps: Annotated[int, _STEPS] = 12_000
     width: Annotated[int, _WIDTH] = 16
     learning_rate: Annotated[float, _RATE] = 0.005
     optimiser: Annotated[str, _OPTIMISER] = "adamw"
@@ -172,16 +174,25 @@ class Compact(Network):
             Step.PREPARE,
         ),
     ] = 640
-    batch: Annotated[int, Parameter("", "patches in a step", Whole(2, 256), Step.FIT)] = 16
+    batch: Annotated[int, Parameter("", "patches in a step", Whole(2, 256), Step.FIT)] = 8
     patch: Annotated[
         int, Parameter("", "their side, px", Whole(32, 1024, multiple=16), Step.FIT)
-    ] = 192
+    ] = 96
     lesions: Annotated[
         float,
         Parameter(
             "", "share of the patches with painted spots, blur and noise", Real(0, 1), Step.FIT
         ),
     ] = 0.25
+    degraded: Annotated[
+        int,
+        Parameter(
+            "", "copies of each image with haze, blur, noise and JPEG", Whole(0, 64), Step.FIT
+        ),
+    ] = 0
+
+    def training_pictures(self, training: TrainingSet) -> list[Floats]:
+        return [*chain(*training.map(partial(with_degraded_copies, count=self.degraded)))]
 
     @classmethod
     def lacks(cls, training: bool) -> str:

@@ -1,7 +1,6 @@
 """The state of one training, and its step."""
 
 import copy
-import math
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -11,7 +10,8 @@ from torch import Tensor, nn
 from methods.arrays import Floats
 from methods.contract import Model
 from methods.networks.architectures import CompactNetwork
-from methods.networks.augmentation import Album, Batch, damaged, restyled
+from methods.networks.augmentation import Batch, TrainingImages, add_lesions, jitter_colour
+from methods.networks.capture import captured
 from methods.networks.inference import paper_network
 from methods.networks.losses import LandmarkLoss, PlainLoss
 from methods.networks.settings import Compact, Network, TransUnetLandmark, Unet
@@ -37,43 +37,68 @@ class Trainer:
         tuned: bool = True,
     ) -> None:
         self.setting, self.seed, self.device, self.step = setting, seed, device, 0
-        self.album = Album(pictures, device)
+        self.images = TrainingImages(pictures, device)
         self._seed_from(seed)
         self.loss = _loss_for(setting).to(device)
-        self.mixed_precision = tuned and _has_bfloat16(device)
+        self.mixed_precision = tuned and has_bfloat16(device)
         self.layout = torch.channels_last if tuned else torch.contiguous_format
         self.loss.to(memory_format=self.layout)
         self.averaged = copy.deepcopy(self.loss.network)
+        # All that changes from step to step lies on the device, so that a step can be captured.
+        self._schedule = _schedule(setting).to(device)
+        self._now = self._schedule[0].clone()
+        self._parts = torch.zeros(len(self.loss.names), device=device)
         self.optimiser = (torch.optim.Adam if setting.optimiser == "adam" else torch.optim.AdamW)(
-            self.loss.parameters(), weight_decay=WEIGHT_DECAY, fused=tuned or None
+            self.loss.parameters(),
+            lr=self._now[0],
+            weight_decay=WEIGHT_DECAY,
+            fused=True,
+            capturable=device.type == "cuda",
         )
         self.log = torch.zeros(setting.steps, len(self.loss.names), device=device)
-        self.forward: Callable[[], tuple[Tensor, Tensor]] = self.random_loss
-        if tuned and device.type == "cuda":  # one captured graph, from sampling to the losses
-            torch.compiler.reset()  # or a study's many networks would exhaust its recompilations
-            self.forward = torch.compile(self.random_loss, mode="reduce-overhead", fullgraph=True)
+        self._forward: Callable[[Batch], tuple[Tensor, Tensor]] = self.loss
+        self._take_step: Callable[[], None] = self._optimise
         self._means, self._latest = (
-            [one for one in network.state_dict().values() if one.is_floating_point()]
+            [weight for weight in network.state_dict().values() if weight.is_floating_point()]
             for network in (self.averaged, self.loss.network)
         )
 
+    def capture(self, compiled: bool) -> None:
+        """Make the step one CUDA graph. Compiling it first needs Triton and a C compiler."""
+        self._forward = self.loss
+        if compiled:
+            self._forward = torch.compile(self.loss, fullgraph=True, dynamic=False)
+        self._take_step = captured(self._optimise, self._changing_tensors)
+
     def advance(self) -> None:
-        """Waits for nothing on the device."""
+        """Take one optimiser step, without synchronising with the device."""
         self._seed_from(int(np.random.SeedSequence([self.seed, self.step]).generate_state(1)[0]))
-        done = (self.step + 1) / (self.setting.steps + 1)
-        rate = min(done / WARM_UP, 1) * (1 + math.cos(math.pi * done)) / 2
-        self.optimiser.param_groups[0]["lr"] = self.setting.learning_rate * rate
+        self._now.copy_(self._schedule[self.step])
+        self._take_step()
+        self.log[self.step] = self._parts
+        self.step += 1
+
+    def _optimise(self) -> None:
+        _, progress, newest_share = self._now
         if isinstance(self.loss, LandmarkLoss):
-            self.loss.progress.fill_(done)
+            self.loss.progress.copy_(progress)
         self.optimiser.zero_grad()
-        total, parts = self.forward()
+        batch = self.random_batch()
+        with torch.autocast(
+            self.device.type, torch.bfloat16, enabled=self.mixed_precision, cache_enabled=False
+        ):
+            total, parts = self._forward(batch)
         total.backward()  # type: ignore[no-untyped-call]
         self.optimiser.step()
-        self.log[self.step] = parts.detach()
-        self.step += 1
+        self._parts.copy_(parts.detach())
         if self.setting.average:
-            span = max(min(self.step, AVERAGE_SPAN * self.setting.steps), 1)
-            torch._foreach_lerp_(self._means, self._latest, 1 / span)
+            changes = torch._foreach_sub(self._latest, self._means)
+            torch._foreach_mul_(changes, newest_share)
+            torch._foreach_add_(self._means, changes)
+
+    def _changing_tensors(self) -> list[Tensor]:
+        moments = (tensor for own in self.optimiser.state.values() for tensor in own.values())
+        return [*self.loss.state_dict().values(), *self._means, *moments]
 
     def _seed_from(self, seed: int) -> None:
         # torch.manual_seed would walk the Python stack for each backend that is not in use.
@@ -81,22 +106,16 @@ class Trainer:
         if self.device.type == "cuda":
             torch.cuda.manual_seed(seed)
 
-    def random_loss(self) -> tuple[Tensor, Tensor]:
-        batch = self.random_batch()
-        with torch.autocast(self.device.type, torch.bfloat16, enabled=self.mixed_precision):
-            losses: tuple[Tensor, Tensor] = self.loss(batch)
-        return losses
-
     def random_batch(self) -> Batch:
         setting = self.setting
         if isinstance(setting, Compact):
-            pictures, labels, fov = self.album.patches(setting.batch, setting.patch)
-            pictures = damaged(pictures, fov, setting.lesions)
+            pictures, labels, fov = self.images.patches(setting.batch, setting.patch)
+            pictures = add_lesions(pictures, fov, setting.lesions)
         else:
             assert isinstance(setting, Unet)
-            pictures, labels, fov = self.album.whole(setting.size, setting.windows)
+            pictures, labels, fov = self.images.whole(setting.size, setting.windows)
         return Batch(
-            restyled(pictures, fov, STYLE).contiguous(memory_format=self.layout), labels, fov
+            jitter_colour(pictures, fov, STYLE).contiguous(memory_format=self.layout), labels, fov
         )
 
     def result(self) -> nn.Module:
@@ -128,6 +147,15 @@ class Trainer:
             }
 
 
+def _schedule(setting: Network) -> Tensor:
+    """Return each step's learning rate, share of the training done, and weight in the mean."""
+    steps = torch.arange(1, setting.steps + 1, dtype=torch.float64)
+    done = steps / (setting.steps + 1)
+    rate = (done / WARM_UP).clamp(max=1) * (1 + torch.cos(torch.pi * done)) / 2
+    span = steps.clamp(max=max(AVERAGE_SPAN * setting.steps, 1))
+    return torch.stack([setting.learning_rate * rate, done, 1 / span], dim=1).float()
+
+
 def as_arrays(tensors: dict[str, Tensor]) -> Model:
     return {name: one.detach().cpu().numpy().copy(order="C") for name, one in tensors.items()}
 
@@ -140,8 +168,8 @@ def _loss_for(setting: Network) -> PlainLoss | LandmarkLoss:
     )
 
 
-def _has_bfloat16(device: torch.device) -> bool:
-    """In hardware; emulated, it is slower than float32."""
+def has_bfloat16(device: torch.device) -> bool:
+    """Whether the device has bfloat16 in hardware. Emulation is slower than float32."""
     if device.type == "cuda":
         return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return any(torch.cpu.get_capabilities().get(name) for name in ("avx512_bf16", "amx_bf16"))

@@ -21,7 +21,7 @@ TINY = TransUnetLandmark(size=64, width=4, steps=10)
 
 def picture(setting, eye):
     plane = setting.prepare(eye.image, eye.fov)
-    return training_picture(Example(setting, plane, eye.fov, eye.reference, None))
+    return training_picture(Example(setting, eye.image, plane, eye.fov, eye.reference, None))
 
 
 @pytest.mark.parametrize(
