@@ -2,14 +2,17 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain
 from pathlib import Path
+from typing import Any
 
 from databases.errors import DataError
 from databases.files import Role, find_fov, read_role
-from databases.images import read_image
+from databases.label_checks import label_doubt
 from databases.survey import Survey
 
-_THREADS = 4  # bounds the memory: one decoded picture each
+_THREADS = 4  # bounds the memory: one decoded sample each
 
 
 @dataclass(frozen=True)
@@ -24,24 +27,12 @@ class Report:
 
 
 def check_survey(survey: Survey, expected: int | None) -> Report:
-    files = [
-        (role, path) for role, ids in survey.files.items() for one in ids.values() for path in one
+    problems = survey.problems + [
+        problem for entry in survey.entries for problem in entry.header_problems()
     ]
-
-    def problem(file: tuple[Role, Path]) -> str | None:
-        role, path = file
-        try:
-            if role == "image" and not survey.files["fov"]:
-                find_fov(read_image(path), path)
-            else:
-                read_role(role, path)
-        except DataError as error:
-            return str(error)
-        return None
-
-    problems = survey.problems + [one for e in survey.entries for one in e.header_problems()]
+    ids = sorted({name for files in survey.files.values() for name in files})
     with ThreadPoolExecutor(_THREADS) as pool:
-        problems += filter(None, pool.map(problem, files))
+        problems += chain.from_iterable(pool.map(partial(_problems, survey), ids))
     labels = (survey.files["label"], survey.files["label2"])
     return Report(
         name=survey.name,
@@ -52,3 +43,26 @@ def check_survey(survey: Survey, expected: int | None) -> Report:
         note=survey.note,
         problems=tuple(dict.fromkeys(problems)),
     )
+
+
+def _problems(survey: Survey, name: str) -> list[str]:
+    """Decode the files of one id, and hold its labels against its image."""
+    problems = []
+    decoded: dict[Role, tuple[Path, Any]] = {}
+    for role, files in survey.files.items():
+        for path in files.get(name, ()):
+            try:
+                decoded[role] = path, read_role(role, path)
+                if role == "image" and not survey.files["fov"]:
+                    decoded["fov"] = path, find_fov(decoded[role][1], path)
+            except DataError as error:
+                problems.append(str(error))
+    sizes = {pixels.shape[:2] for _, pixels in decoded.values()}
+    if "image" in decoded and "fov" in decoded and len(sizes) == 1:
+        image, fov = decoded.pop("image")[1], decoded.pop("fov")[1]
+        problems += [
+            f"{path} {doubt}. Check that it is the label of {name}."
+            for path, label in decoded.values()
+            if (doubt := label_doubt(image, fov, label))
+        ]
+    return problems

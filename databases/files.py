@@ -8,7 +8,7 @@ from typing import Literal
 
 from databases.errors import DataError
 from databases.fov import estimate_fov
-from databases.images import read_image, read_label, read_mask, read_size
+from databases.images import read_fov, read_image, read_label, read_size
 from databases.sample import Image, Mask, Sample
 
 type Role = Literal["image", "label", "label2", "fov"]
@@ -18,7 +18,11 @@ FOLDERS: Mapping[Role, str] = {
     "label2": "labels2",
     "fov": "fov",
 }
-_SUFFIXES = ("bmp", "gif", "jpeg", "jpg", "pbm", "pgm", "png", "pnm", "ppm", "tif", "tiff", "webp")
+_SUFFIXES = (
+    *("jfif", "jif", "jpe", "jpeg", "jpg", "mpo", "pjpeg"),
+    *("pbm", "pgm", "pnm", "ppm"),
+    *("bmp", "btf", "dib", "gif", "png", "tif", "tiff", "webp"),
+)
 
 
 def picture_stem(path: PurePath) -> str | None:
@@ -56,14 +60,7 @@ def read_role(role: Role, path: Path) -> Image | Mask:
     """Decode a file with the checks that its role calls for."""
     if role == "image":
         return read_image(path)
-    return _read_fov(path) if role == "fov" else read_label(path)
-
-
-def _read_fov(path: Path) -> Mask:
-    fov = read_mask(path)
-    if not fov.any():
-        raise DataError(f"{path} is an empty FOV mask. The field of view must be white on black.")
-    return fov
+    return read_fov(path) if role == "fov" else read_label(path)
 
 
 def find_fov(image: Image, path: Path) -> Mask:
@@ -90,7 +87,7 @@ class FileEntry:
         image = read_image(self.image)
         reference = read_label(self.label)
         second = read_label(self.label2) if self.label2 else None
-        fov = _read_fov(self.fov) if self.fov else find_fov(image, self.image)
+        fov = read_fov(self.fov) if self.fov else find_fov(image, self.image)
         for path, mask in ((self.label, reference), (self.label2, second), (self.fov, fov)):
             if path and mask is not None and mask.shape != image.shape[:2]:
                 raise DataError(self._misfit(path, mask.shape[::-1], image.shape[1::-1]))

@@ -8,9 +8,11 @@ from pathlib import Path
 
 from databases.builtin import BUILTIN, gather
 from databases.errors import DataError
-from databases.files import FOLDERS, files_below, picture_stem
+from databases.files import FOLDERS, Role, files_below, picture_stem
+from databases.splits import train_on
 from databases.survey import Candidates, Survey
 
+_CHANNEL = "_0000"
 _SUFFIX = re.compile(r"[ ._-](labels?2?|mask|manual[12]?|gt|seg|vessels?|fov|fov_mask)$")
 
 
@@ -18,24 +20,41 @@ def survey_folder(root: Path) -> Survey:
     folders = {path.name.lower(): path for path in root.glob("*/")}
     files: Candidates = {role: {} for role in FOLDERS}
     survey = Survey(root.name, root, files)
-    for one, path in _pictures(folders.get("images")):
-        files["image"].setdefault(one, []).append(path)
+    # nnU-Net's folders end in Tr and Ts. Its test images count only if they have labels.
+    parts = [""] if "images" in folders else ["tr", "ts"] if "labelsts" in folders else ["tr"]
+    images, labels, seconds, fovs = (
+        [found for part in parts for found in _pictures(folders.get(folder + part))]
+        for folder in FOLDERS.values()
+    )
+    # nnU-Net also numbers the channels of images, but not of labels.
+    numbered = all(name.endswith(_CHANNEL) for name, _ in images)
+    if numbered and not all(_CHANNEL in name for name, _ in labels):
+        images = [(name.removesuffix(_CHANNEL), path) for name, path in images]
+    for name, path in images:
+        files["image"].setdefault(name, []).append(path)
     ids: dict[str, list[str]] = {}
-    for one in files["image"]:
-        ids.setdefault(one.casefold(), []).append(one)
-    for role in ("label", "label2", "fov"):
-        for name, path in _pictures(folders.get(FOLDERS[role])):
-            if owner := _owner(name, ids):
+    for name in files["image"]:
+        ids.setdefault(name.casefold(), []).append(name)
+    masks: dict[Role, list[tuple[str, Path]]] = {"label": labels, "label2": seconds, "fov": fovs}
+    for role, pictures in masks.items():
+        for name, path in pictures:
+            if owner := _owner(name, ids) or _owner(name.removesuffix(_CHANNEL), ids):
                 files[role].setdefault(owner, []).append(path)
             else:
                 survey.problems.append(f"{path} has no image of that name. Rename or remove it.")
     if not files["label"]:
         _refuse_builtin_layout(root)
-    if not files["image"] or "labels" not in folders:
+    if (
+        not all(f"{kind}{part}" in folders for kind in ("images", "labels") for part in parts)
+        or not images
+    ):
         raise DataError(
             f"{root} is not a database. Expected pictures in images/ and labels/ (optionally "
             "labels2/ and fov/), paired by file name, or the path of a CSV manifest."
         )
+    if "ts" in parts:
+        training = (name for name, path in images if path.is_relative_to(folders["imagestr"]))
+        survey.splits["standard"] = train_on(training)
     survey.pair(files["image"], subjects={})
     return survey
 

@@ -6,9 +6,10 @@ import io
 import os
 import sys
 import threading
-from typing import Annotated, NoReturn
+from typing import Annotated, Any, NoReturn
 
 import typer
+from typer.core import TyperGroup
 
 import benchmark
 from benchmark.cli import (
@@ -28,7 +29,22 @@ from benchmark.cli import (
 )
 from benchmark.errors import BenchmarkError, OutOfTimeError
 
-app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+class _Commands(TyperGroup):
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        """Refuse a second database or method where one is taken: the parser keeps only the last."""
+        name, command, rest = super().resolve_command(ctx, args)
+        for option in command.params if command else ():
+            flag = option.opts[0]
+            uses = sum(word.partition("=")[0] == flag for word in rest)
+            if flag in ("--db", "--train-db", "--method") and not option.multiple and uses > 1:
+                raise BenchmarkError(f"`{name}` takes one {flag}. Run it once for each.")
+        return name, command, rest
+
+
+app = typer.Typer(
+    cls=_Commands, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
+)
 app.command()(run.run)
 app.command()(tune.tune)
 app.command()(train.train)
@@ -67,7 +83,7 @@ def overview(
 
 
 def main() -> NoReturn:
-    # OpenCV logs harmless TIFF tags, and damage that already gets an error of ours.
+    # OpenCV logs damage that already gets an error of ours.
     os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
     if isinstance(sys.stdout, io.TextIOWrapper):  # Windows' pipes cannot hold every name.
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")

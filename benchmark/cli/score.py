@@ -32,6 +32,10 @@ def score(
     resize: Annotated[
         bool, Option("--resize", help="Stretch predictions to the size of their images.")
     ] = False,
+    crop: Annotated[
+        str | None,
+        Option(metavar="corner|centre", help="Where the image lies in a padded prediction."),
+    ] = None,
     extras: shared.Extras = False,
     split: shared.Split = None,
     region: shared.Region = "fov",
@@ -62,6 +66,6 @@ def score(
         results=results,
     )
     records = score_predictions(
-        predictions, database, name, options, threshold, train_predictions, resize
+        predictions, database, name, options, threshold, train_predictions, resize, crop
     )
     print(render(records, form), end="")

@@ -8,11 +8,12 @@ from benchmark.batch.inputs import folded
 from benchmark.errors import BenchmarkError
 from databases.errors import DataError
 from databases.files import files_below, picture_stem
-from databases.images import read_prediction_size
+from databases.predictions import ARRAY_SUFFIXES, read_prediction_size
 from databases.sample import Database, Entry
 from databases.survey import ambiguity, distinct
 
 type Words = tuple[str, ...]
+CROPS = ("corner", "centre")  # where an image lies in its padded prediction
 _LISTED = 5  # problems in one message
 
 
@@ -69,17 +70,16 @@ def _longest_runs(words: Words, index: Mapping[Words, list[str]]) -> list[str]:
     return list(dict.fromkeys(one for a, b in outer for one in index[words[a:b]]))
 
 
-def pair(
-    folder: Path, database: Database, wanted: Sequence[Entry], any_size: bool
-) -> dict[str, Path]:
-    """The file of each wanted image. Whatever is missing, doubled or of another size is raised."""
+def find_files(folder: Path, database: Database) -> tuple[dict[str, list[Path]], list[str]]:
+    """Return the candidate files of each predicted image, and the problems with their names."""
     ids = Ids(set(database.entries))
+    example = next(iter(database.test_entries))
     names = dict(_predictions(folder))
     owners = {path: ids.in_name(name) for path, name in names.items()}
     if not owners:
         raise BenchmarkError(
-            f"{folder} holds no predictions. Give a folder of pictures or .npy files, named as the "
-            f"images are: {wanted[0].id}.png, for example."
+            f"{folder} holds no predictions. Give a folder of pictures, .npy or .npz files, named "
+            f"as the images are: {example}.png, for example."
         )
     # A number in every name, as in `01_epoch_10`, is no id where the name has another.
     everywhere = _in_all(owners.values())
@@ -94,10 +94,21 @@ def pair(
     taken = {names[path] for paths in files.values() for path in paths}
     problems += [
         f"{path} is numbered 0, so the files seem to be counted, and not named for their images. "
-        f"Name them by id, such as {wanted[0].id}."
+        f"Name them by id, such as {example}."
         for path, name in names.items()
         if name not in taken and taken.intersection(_successors(name))
     ]
+    return files, problems
+
+
+def pair(
+    folder: Path, database: Database, wanted: Sequence[Entry], fit: str | None
+) -> dict[str, Path]:
+    """Return the file of each wanted image. Raise whatever is missing, doubled or does not fit.
+
+    `fit` is "resize", one of CROPS, or None if predictions must have their images' size.
+    """
+    files, problems = find_files(folder, database)
     paired = {one.id: distinct(files.get(one.id, [])) for one in wanted}
     if missing := [name for name, paths in paired.items() if not paths]:
         more = f" and {len(missing) - 10} more" if len(missing) > 10 else ""
@@ -105,7 +116,7 @@ def pair(
     for entry in wanted:
         paths = paired[entry.id]
         problems += [ambiguity(entry.id, paths)] if len(paths) > 1 else []
-        problems += _misfit(paths[0], entry, any_size) if len(paths) == 1 else []
+        problems += _misfit(paths[0], entry, fit) if len(paths) == 1 else []
     if problems:
         rest = [f"And {len(problems) - _LISTED} more."] if len(problems) > _LISTED else []
         raise BenchmarkError(" ".join([*problems[:_LISTED], *rest, "Nothing was scored."]))
@@ -124,19 +135,31 @@ def _in_all(groups: Collection[list[str]]) -> set[str]:
 
 
 def _predictions(folder: Path) -> Iterator[tuple[Path, str]]:
-    for path in files_below(folder):
-        if stem := path.stem if path.suffix.lower() == ".npy" else picture_stem(path):
+    paths = list(files_below(folder))
+    # nnU-Net saves the probabilities from which it made a mask beside it, under the same name.
+    archives = {path.parent / path.stem for path in paths if path.suffix.lower() == ".npz"}
+    for path in paths:
+        is_array = path.suffix.lower() in ARRAY_SUFFIXES
+        stem = path.stem if is_array else picture_stem(path)
+        if stem and (is_array or path.parent / stem not in archives):
             yield path, (path.parent.relative_to(folder) / stem).as_posix()
 
 
-def _misfit(path: Path, entry: Entry, any_size: bool) -> list[str]:
+def _misfit(path: Path, entry: Entry, fit: str | None) -> list[str]:
     try:
         size, wanted = read_prediction_size(path), entry.size()
     except DataError as error:
         return [str(error)]
-    if any_size or size == wanted:
+    is_larger = size[0] >= wanted[0] and size[1] >= wanted[1]
+    if size != wanted and size == wanted[::-1]:
+        advice = "It looks transposed or turned: save it as height x width."
+    elif size == wanted or fit == "resize" or (fit and is_larger):
         return []
+    elif is_larger:
+        advice = "If it is padded, give --crop corner or --crop centre; if it is scaled, --resize."
+    else:
+        advice = "If it is padded or cropped, undo that; if it is only scaled, give --resize."
     return [
-        f"{path} is {size[0]} x {size[1]}, but image {entry.id} is {wanted[0]} x {wanted[1]}; "
-        "--resize would stretch it."
+        f"{path} is {size[0]} x {size[1]}, but image {entry.id} is {wanted[0]} x {wanted[1]}. "
+        + advice
     ]

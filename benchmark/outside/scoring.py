@@ -6,15 +6,15 @@ from pathlib import Path
 from benchmark import runner
 from benchmark.console import say
 from benchmark.context import open_context
-from benchmark.errors import BenchmarkError
+from benchmark.errors import BenchmarkError, require_known
 from benchmark.leaks import refuse_duplicates
 from benchmark.options import Options
-from benchmark.outside.pairing import pair
+from benchmark.outside.pairing import CROPS, pair
+from benchmark.outside.splits import open_predicted
 from benchmark.outside.threshold import best_threshold
 from benchmark.outside.trial import FileTrial
 from benchmark.planning import require_training_images
 from benchmark.scoring.counts import SCORE_TITLES
-from benchmark.sources import open_one_database
 from benchmark.storage.records import SECOND_OBSERVER, Contender, Record
 
 LABEL = "outside predictions"
@@ -29,32 +29,43 @@ def score_predictions(
     threshold: float | None = None,
     training: Path | None = None,
     resize: bool = False,
+    crop: str | None = None,
 ) -> list[Record]:
     """`training` holds predictions for the training images, on which the threshold is chosen."""
     folder = folder.expanduser().absolute()
     name = (folder.resolve().name if name is None else name).strip()
     _refuse_bad_request(name, threshold, training, options)
-    database = open_one_database(database_name, options)
-    files = pair(folder, database, list(database.test_entries.values()), resize)
+    if crop is not None:
+        crop = "centre" if crop == "center" else crop
+        require_known("crop", crop, CROPS)
+        if resize:
+            raise BenchmarkError("Give either --crop or --resize.")
+    fit = "resize" if resize else crop
+    database = open_predicted(database_name, folder, options)
+    files = pair(folder, database, list(database.test_entries.values()), fit)
     label, changes = LABEL, {} if threshold is None else {"threshold": threshold}
     thresholds = [threshold] * len(database.folds)
     with open_context(options) as context:
         if training:
             require_training_images(database, "choose a threshold")
-            known = pair(
-                training.expanduser().absolute(), database, database.training_entries, resize
-            )
+            known = pair(training.expanduser().absolute(), database, database.training_entries, fit)
             refuse_duplicates(database, name, context)
-            thresholds = [best_threshold(known, fold.train, context) for fold in database.folds]
+            thresholds = [
+                best_threshold(FileTrial(known, None, crop), fold.train, context)
+                for fold in database.folds
+            ]
             label += f", threshold for {SCORE_TITLES[options.objective]}"
         cuts = ", ".join(dict.fromkeys(f"{0.5 if one is None else one:.4g}" for one in thresholds))
+        archived = any(path.suffix.lower() == ".npz" for path in files.values())
         notes = [
             f"score maps are cut at {cuts}" + ", chosen on training predictions" * bool(training),
             *(["resized where their size is not the image's"] if resize else []),
+            *([f"cropped to the image at their {crop}"] if crop else []),
+            *(["read from .npz files, not from any masks beside them"] if archived else []),
             "what their method was trained on is not checked",
         ]
         contender = Contender(name, 0, label, changes, "; ".join(notes))
-        trials = [FileTrial(files, one) for one in thresholds]
+        trials = [FileTrial(files, one, crop) for one in thresholds]
         entrant = runner.Entrant(contender, trials, {"predictions": str(folder)})
         records = runner.score_entrants(database, [entrant], context)
     if poor := [files[one.id].name for one in records[0].images if one.scores.mcc < _POOR_MCC]:

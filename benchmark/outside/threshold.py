@@ -1,8 +1,8 @@
 """The threshold under which training predictions score best."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 
@@ -18,10 +18,10 @@ from methods.arrays import Doubles
 _CANDIDATES = 1000
 
 
-def best_threshold(files: Mapping[str, Path], entries: Sequence[Entry], context: Context) -> float:
+def best_threshold(trial: FileTrial, entries: Sequence[Entry], context: Context) -> float:
     """Two passes, so that no map stays in memory: one finds candidates, one counts."""
     region, objective = context.options.region, context.options.objective
-    found = context.map("thresholds", partial(_cuts, files, region), entries)
+    found = context.map("thresholds", partial(_cuts, trial, region), entries)
     cuts = np.unique(np.concatenate([one for _, one in found]))
     if len(cuts) <= 3:  # two values, and what lies just under the higher
         raise BenchmarkError(
@@ -29,23 +29,23 @@ def best_threshold(files: Mapping[str, Path], entries: Sequence[Entry], context:
             "or leave out --train-predictions."
         )
     cuts = np.unique(cuts[np.linspace(0, len(cuts) - 1, _CANDIDATES).astype(int)])
-    counted = dict(context.map("counting", partial(_counts, files, region, cuts), entries))
+    counted = dict(context.map("counting", partial(_counts, trial, region, cuts), entries))
     line = swept_scores([counted[position] for position in sorted(counted)])
     return float(cuts[np.argmax([getattr(one, objective) for one in line])])
 
 
-def _cuts(files: Mapping[str, Path], region: str, entry: Entry) -> Doubles:
-    return _ranking(files, region, entry).curve()[1:, 0]
+def _cuts(trial: FileTrial, region: str, entry: Entry) -> Doubles:
+    return _ranking(trial, region, entry).curve()[1:, 0]
 
 
-def _counts(files: Mapping[str, Path], region: str, cuts: Doubles, entry: Entry) -> Swept:
-    ranking = _ranking(files, region, entry)
+def _counts(trial: FileTrial, region: str, cuts: Doubles, entry: Entry) -> Swept:
+    ranking = _ranking(trial, region, entry)
     return Swept(len(ranking.vessel), len(ranking.background), None, ranking.above(cuts).tolist())
 
 
-def _ranking(files: Mapping[str, Path], region: str, entry: Entry) -> Ranking:
+def _ranking(trial: FileTrial, region: str, entry: Entry) -> Ranking:
     sample = entry.load()
     inside = scored_region(sample, region)
-    score = FileTrial(files, threshold=1).attempt(sample, inside).score
+    score = replace(trial, threshold=1).attempt(sample, inside).score
     assert score is not None
     return Ranking(score, sample.reference, inside)

@@ -18,7 +18,7 @@ import benchmark
 from benchmark.storage.spreadsheet import original_text
 from databases.phantom import draw_phantom
 
-FORMATS = ["lzw.tif", "p.ppm", "z.ppm.gz", "b.bmp", "rgba.png", "wrong.jpg", "upper.PNG"]
+FORMATS = ["lzw.tif", "p.ppm", "z.ppm.gz", "b.bmp", "rgba.png", "wrong.jpg", "upper.PNG", "c.jfif"]
 DEEP = ["16.png", "16t.tif", "12.png"]
 NAMES = ["01", "1", "10", "11", "a b.c [1]", "öko 眼", "100%_x", "=1+1", "-x", "'q", "a,b;c"]
 NAMES += ["<b>", 'say "x"', "two\nlines"] if os.name == "posix" else []
@@ -40,6 +40,7 @@ def write_encodings(root, image):
     picture.save(root / "j.JPG", quality=95)
     picture.save(root / "lzw.tif", compression="tiff_lzw")
     picture.save(root / "wrong.jpg", "PNG")
+    picture.save(root / "c.jfif", "PNG")
     picture.convert("RGBA").save(root / "rgba.png")
     (root / "z.ppm.gz").write_bytes(gzip.compress((root / "p.ppm").read_bytes()))
     for name, factor in zip(DEEP, [257, 256, 16], strict=True):

@@ -31,7 +31,7 @@ from benchmark.storage.models import read_model, write_arrays, write_model
 from benchmark.storage.records import read_record
 from benchmark.training import Training
 from databases.errors import DataError
-from databases.images import read_prediction, read_prediction_size
+from databases.predictions import read_prediction, read_prediction_size
 
 KEPT = Path(__file__).with_name("format1")
 SOURCE = Path(benchmark.__file__).parents[1]

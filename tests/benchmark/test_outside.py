@@ -6,6 +6,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image
 from sklearn.metrics import accuracy_score, matthews_corrcoef, roc_auc_score
 
@@ -38,6 +39,8 @@ def write(maps, pattern="{}.png", convert=lambda one: one, folder="maps"):
         path.parent.mkdir(parents=True, exist_ok=True)
         if path.suffix == ".npy":
             np.save(path, convert(values))
+        elif path.suffix == ".tiff":
+            tifffile.imwrite(path, convert(values))
         else:
             Image.fromarray(convert(values)).save(path)
     return folder
@@ -68,6 +71,10 @@ def test_scores_agree_with_scikit_learn_and_make_an_ordinary_record(folder_db, s
         ("{}_test.PNG", lambda one: one.astype(np.uint16) * 257),
         ("pred{}.tif", lambda one: (one / 255).astype(np.float32)),
         ("{}.npy", lambda one: one / 255),
+        ("{}.tiff", lambda values: values / 255),
+        ("{}.tiff", lambda values: np.stack([1 - values / 255, values / 255])),
+        ("{}.npy", lambda values: np.stack([1 - values / 255, values / 255])[None]),
+        ("{}.npy", lambda values: np.dstack([255 - values, values])),
         ("run/{}_epoch_10.npy", lambda one: (one / 255).astype(">f4")[None, None]),
         ("{}/vessels.png", lambda one: np.dstack([one] * 3 + [np.full_like(one, 255)])),
     ],
@@ -115,6 +122,9 @@ def test_missing_doubled_and_misfit_files_are_named_before_any_scoring(folder_db
         ("{}.npy", lambda one: one / 25 - 5, "give a threshold"),
         ("{}.npy", lambda one: np.stack([one, one]), "vessel class alone"),
         ("{}.npy", lambda one: one.astype(object), "save H x W numbers"),
+        ("{}.npy", lambda values: np.stack([values / 765] * 3), r"shape (3, 173, 168)"),
+        ("{}.png", lambda values: values // 100, "values 0, 1, 2, which look like classes"),
+        ("{}.npy", lambda values: values.T / 255, "transposed"),
         ("{}.png", lambda one: one < 128, "looks inverted"),
         ("{}.png", lambda one: cv2.applyColorMap(one, cv2.COLORMAP_VIRIDIS), "in colour"),
     ],
@@ -207,3 +217,86 @@ def test_an_ids_folder_may_be_left_out_where_that_confuses_none():
     assert Ids(["train/a1", "test/b2"]).in_name("b2_pred") == ["test/b2"]
     assert Ids(["train/a1", "test/a1"]).in_name("a1_pred") == []
     assert Ids(["train/a1", "test/a1"]).in_name("test/a1_pred") == ["test/a1"]
+
+
+def test_nnunets_probabilities_are_scored_and_not_its_masks(folder_db, maps):
+    plain = scored(write(maps), folder_db)[SCORES]
+    folder = write(maps, convert=lambda values: np.uint8(values > 127), folder="nnunet")
+    for name, values in maps.items():
+        softmax = np.stack([1 - values / 255, values / 255])[:, None]
+        np.savez_compressed(f"{folder}/{name}.npz", probabilities=softmax)
+    assert list(scored(folder, folder_db)[SCORES]) == pytest.approx(list(plain))
+    np.savez(f"{folder}/01.npz", first=maps["01"], second=maps["01"])
+    with pytest.raises(ValueError, match=r"01\.npz holds the arrays first, second"):
+        scored(folder, folder_db)
+
+
+@pytest.mark.parametrize(
+    "colours",
+    [
+        [(120, 120, 120), (6, 230, 230)],
+        [(68, 1, 84), (253, 231, 37)],
+        [(255, 255, 255), (200, 0, 0)],
+        [(1, 1, 1), (2, 2, 2)],
+    ],
+)
+def test_a_mask_in_two_colours_scores_as_one_in_black_and_white(colours, folder_db, maps):
+    plain = scored(write(maps), folder_db)
+    palette = np.uint8(colours)
+    folder = write(maps, convert=lambda values: palette[values // 128], folder="masks")
+    assert scored(folder, folder_db)["mcc"] == plain["mcc"]
+
+
+@pytest.mark.parametrize(
+    ("crop", "margins"), [("corner", ((0, 19), (0, 24))), ("centre", ((9, 10), (12, 12)))]
+)
+def test_padding_is_named_first_and_cropped_on_request(crop, margins, folder_db, maps, cli):
+    options = ("--db", folder_db, "--format", "json", "--train-predictions")
+    plain = json.loads(cli("score", write(maps), *options, "maps").out)[0]
+    folder = write(maps, convert=lambda values: np.pad(values, margins), folder="padded")
+    error = cli("score", folder, *options, folder, fails=True).err
+    assert error.index("--crop") < error.index("--resize")
+    row = json.loads(cli("score", folder, "--crop", crop, *options, folder).out)[0]
+    assert [row[name] for name in SCORES] == [plain[name] for name in SCORES]
+    write({"01": maps["01"][1:]}, folder=folder)
+    assert "168 x 172" in cli("score", folder, "--crop", crop, *options, folder, fails=True).err
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        ("score", "maps"),
+        ("compare", "a", "b"),
+        ("predict", "--method", "nguyen"),
+        ("audit", "--acc", "95", "--sn", "70", "--sp", "97"),
+    ],
+)
+def test_a_second_database_is_never_dropped(command, cli):
+    assert "takes one --db" in cli(*command, "--db", "one", "--db=two", fails=True).err
+
+
+@pytest.fixture
+def predict_hrf(tmp_path):
+    """Lays out a tiny HRF. predict_hrf(ids) writes the labels of those ids as predictions."""
+    label = np.eye(12, 16, 2, dtype=bool)
+    for name in BUILTIN["hrf"].ids:
+        files = {"images/{}.png": label, "manual1/{}.png": label, "mask/{}_mask.png": label | True}
+        for pattern, pixels in files.items():
+            write({name: pixels}, pattern, folder=tmp_path / "default-data/HRF")
+    return lambda ids: write(dict.fromkeys(ids, label))
+
+
+def test_the_split_is_the_one_that_tests_the_predicted_images(predict_hrf):
+    folder = predict_hrf(name for name in BUILTIN["hrf"].ids if int(name[:2]) > 5)
+    row = scored(folder, "hrf")
+    assert (row["split"], row["images"], row["mcc"]) == ("first-n", 30, 100)
+    Path(folder, "15_h.png").unlink()
+    with pytest.raises(ValueError, match=r"--split .* first-n tests 30 \(no prediction for 15_h"):
+        scored(folder, "hrf")
+
+
+def test_predictions_that_include_training_images_need_a_split(predict_hrf):
+    folder = predict_hrf(BUILTIN["hrf"].ids)
+    with pytest.raises(ValueError, match="Give the --split that you trained under"):
+        scored(folder, "hrf")
+    assert scored(folder, "hrf", split="standard")["images"] == 30

@@ -1,4 +1,5 @@
 import gzip
+import re
 import struct
 import warnings
 import zlib
@@ -7,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import cv2
 import numpy as np
 import PIL.Image
+import PIL.ImageOps
 import pytest
 import tifffile
 from numpy.testing import assert_array_equal
@@ -83,11 +85,98 @@ def test_a_very_dark_deep_picture_is_not_brightened(factor):
     assert_array_equal(as_image(np.rint(dark * float(factor)).astype(np.uint16)), dark)
 
 
-def test_a_deep_tiff_in_separate_planes_is_refused_not_misread():
-    planes = PHOTO.transpose(2, 0, 1).astype(np.uint16)
-    tifffile.imwrite("a.tif", planes, photometric="rgb", planarconfig="separate")
-    with pytest.raises(DataError, match="separate planes"):
+PLANES, DEEP, GREEN = PHOTO.transpose(2, 0, 1), PHOTO.astype(np.uint16) * 257, PHOTO[..., 1]
+RGB, INVERSE = {"photometric": "rgb"}, {"photometric": "miniswhite"}
+COLOUR_TIFFS = {
+    "planes": (PLANES.astype(np.uint16) * 257, RGB | {"planarconfig": "separate"}),
+    "imagej": (PLANES, {"imagej": True, "metadata": {"axes": "CYX"}}),
+    "ome": (PLANES, {"ome": True, "photometric": "minisblack", "metadata": {"axes": "CYX"}}),
+    "float32": (PHOTO / np.float32(255), RGB),
+    "float64": (PHOTO / 255, RGB | {"compression": "zlib", "predictor": True}),
+    "whole-floats": (PHOTO.astype(np.float32), RGB),
+    "int64": (PHOTO.astype(np.int64), RGB),
+    "10-bit": (np.rint(PHOTO / 255 * 1023).astype(np.uint16), RGB | {"bitspersample": 10}),
+    "big-endian-tiles": (DEEP, RGB | {"byteorder": ">", "tile": (16, 16), "bigtiff": True}),
+    "zstd": (PHOTO, RGB | {"compression": "zstd"}),
+    "cmyk": (np.dstack([255 - PHOTO, 0 * GREEN]), {"photometric": "separated"}),
+}
+GREY_TIFFS = {
+    "white-is-zero": (255 - GREEN, INVERSE),
+    "deep-white-is-zero": (65535 - DEEP[..., 1], INVERSE),
+    "float-white-is-zero": (1 - GREEN / 255, INVERSE),
+    "palette": (255 - GREEN, {"colormap": np.uint16([np.arange(255, -1, -1) * 257] * 3)}),
+    "alpha": (np.dstack([GREEN, 0 * GREEN + 255]), {"extrasamples": ["unassalpha"]}),
+}
+
+
+@pytest.mark.parametrize("kind", [*COLOUR_TIFFS, *GREY_TIFFS])
+def test_every_kind_of_tiff_gives_the_same_pixels(kind):
+    stored, options = (COLOUR_TIFFS | GREY_TIFFS)[kind]
+    tifffile.imwrite("a.tif", stored, **options)
+    wanted = PHOTO if kind in COLOUR_TIFFS else np.dstack([GREEN] * 3)
+    assert_array_equal(read_image("a.tif"), wanted, strict=True)
+    assert read_size("a.tif") == (64, 48)
+
+
+def test_a_jpeg_inside_a_tiff_keeps_its_colours():
+    tifffile.imwrite("a.tif", np.full_like(PHOTO, (180, 90, 40)), compression="jpeg", **RGB)
+    assert abs(read_image("a.tif") - [180, 90, 40]).max() <= 2
+
+
+@pytest.mark.parametrize("place", ["first", "last", "above"])
+def test_a_thumbnail_is_not_the_picture(place):
+    pages = [(PHOTO[::4, ::4], {"subfiletype": 1, "subifds": int(place == "above")}), (PHOTO, {})]
+    with tifffile.TiffWriter("a.tif") as tiff:
+        for pixels, options in pages[:: -1 if place == "last" else 1]:
+            tiff.write(pixels, **RGB, **options)
+    assert_array_equal(read_image("a.tif"), PHOTO)
+    assert read_size("a.tif") == (64, 48)
+
+
+@pytest.mark.parametrize(
+    ("stored", "options", "cause"),
+    [
+        (np.stack([PHOTO] * 2), RGB, "2 pages"),
+        (PLANES, {"photometric": "minisblack"}, "3 pages"),
+        (PLANES, {"imagej": True, "metadata": {"axes": "TYX"}}, "3 pages"),
+        (PLANES[:2], {"imagej": True, "metadata": {"axes": "CYX"}}, "2 pages"),
+        (PHOTO, {"photometric": "cielab"}, "colour space CIELAB"),
+        (PHOTO / 7, RGB, "values from 0 to 36"),
+    ],
+)
+def test_a_tiff_without_one_meaning_is_refused_with_the_cause(stored, options, cause):
+    tifffile.imwrite("a.tif", stored, **options)
+    with pytest.raises(DataError, match=cause):
         read_image("a.tif")
+
+
+@pytest.mark.parametrize("name", ["a.gif", "a.png", "a.webp"])
+def test_an_animation_is_refused(name):
+    save(PHOTO, name, save_all=True, append_images=[PIL.Image.fromarray(255 - PHOTO)])
+    with pytest.raises(DataError, match="2 frames"):
+        read_image(name)
+
+
+@pytest.mark.parametrize("white", [1000, 1023, 4095, 16383])
+@pytest.mark.parametrize("magic", [b"P2", b"P3", b"P5", b"P6"])
+def test_a_ppm_files_own_maximum_is_white(white, magic, tmp_path):
+    photo = PHOTO // 2 if magic in b"P3 P6" else PHOTO[..., :1] // 2
+    values = np.rint(photo / 255 * white).astype(">u2")
+    text = " ".join(map(str, values.flat)).encode() + b"\n"
+    body = text if magic in b"P2 P3" else values.tobytes()
+    (tmp_path / "a.ppm").write_bytes(b"%s\n# camera\n64 48 %d\n" % (magic, white) + body)
+    assert_array_equal(read_image("a.ppm"), np.broadcast_to(photo, PHOTO.shape))
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_every_orientation_is_applied_as_pillow_does(orientation):
+    exif = PIL.Image.Exif()
+    exif[274] = orientation
+    with PIL.Image.open(save(PHOTO, "a.png", exif=exif)) as picture:
+        wanted = PIL.ImageOps.exif_transpose(picture)
+    for name in ("a.png", save(PHOTO, "a.tif", exif=exif)):
+        assert_array_equal(read_image(name), wanted)
+        assert read_size(name) == wanted.size
 
 
 @pytest.mark.parametrize("name", ["a.jpg", "a.png", "a.tif"])
@@ -168,12 +257,84 @@ LABELS = {
     "reversed.png": paletted(~VESSELS, [255, 255, 255, 0, 0, 0]),
     "soft.png": np.where(VESSELS, 128 + 127 * (X % 2), 127 * (X % 9 == 0)).astype(np.uint8),
     "lossy.jpg": ON,
+    "one-and-two.png": grey(VESSELS, 1) + 1,
+    "two-colours.png": paletted(VESSELS, [68, 1, 84, 253, 231, 37]),
+    "red-on-white.png": paletted(VESSELS, [255, 255, 255, 255, 0, 0]),
+    "palette.tif": paletted(~VESSELS, [255, 255, 255, 0, 0, 0]),
 }
 
 
 @pytest.mark.parametrize("name", LABELS)
 def test_every_encoding_of_a_label_gives_the_same_mask(name):
     assert_array_equal(read_label(save(LABELS[name], name)), VESSELS, strict=True)
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.gif"])
+@pytest.mark.parametrize(
+    ("palette", "clear"),
+    [
+        ([0, 0, 0, 0, 0, 0], 0),
+        ([255, 255, 255, 0, 0, 0], 0),
+        ([255, 255, 255, 0, 0, 90], 0),
+        ([0, 0, 0, 255, 255, 255], 0),
+        ([0, 0, 0, 255, 255, 255], 1),
+    ],
+)
+def test_a_palette_with_a_transparent_colour_gives_the_same_mask(name, palette, clear):
+    save(paletted(VESSELS, palette), name, transparency=clear, optimize=False)
+    assert_array_equal(read_label(name), VESSELS)
+
+
+def test_a_one_bit_tiff_whose_zero_is_white_gives_the_same_mask():
+    tifffile.imwrite("a.tif", ~VESSELS, photometric="miniswhite")
+    assert_array_equal(read_label("a.tif"), VESSELS)
+
+
+@pytest.mark.parametrize("quality", [30, 75, 100])
+def test_a_jpeg_label_opens_at_any_quality(quality, eye):
+    mask = read_label(save(grey(eye.reference), "a.jpg", quality=quality))
+    assert np.mean(mask == eye.reference) > 0.998
+
+
+@pytest.mark.parametrize("scale", [1 / 2, 1 / 3, 0.77, 3])
+@pytest.mark.parametrize("method", ["BOX", "BILINEAR", "LANCZOS"])
+def test_a_resampled_label_is_cut_at_half(scale, method, eye):
+    picture = PIL.Image.fromarray(grey(eye.reference[:204, :204]))
+    soft = picture.resize([round(204 * scale)] * 2, PIL.Image.Resampling[method])
+    assert_array_equal(read_label(save(soft, "a.png")), np.asarray(soft) > 127)
+
+
+RIM = cv2.dilate(ON, np.ones((3, 3))) > ON
+THIRDS = VESSELS * (1 + Y // 32)
+
+
+@pytest.mark.parametrize(
+    ("pixels", "values"),
+    [
+        (grey(VESSELS, 1) + grey(RIM), "0, 1, 255"),
+        (ON + grey(RIM, 128), "0, 128, 255"),
+        (ON + grey(~DISC, 128), "0, 128, 255"),
+        (np.uint8([0, 100, 200, 200])[THIRDS], "0, 100, 200"),
+        (np.uint8([0, 1, 2, 255])[THIRDS], "0, 1, 2, 255"),
+        (np.uint8([0, 85, 170, 255])[THIRDS], "0, 85, 170, 255"),
+        (np.uint16([0, 1, 1, 65535])[THIRDS], "0, 1, 65535"),
+        (np.float32([0, 1, 1, -1])[THIRDS], "-1.0, 0.0, 1.0"),
+        (np.float32([0, 1, 1, np.nan])[THIRDS], "0.0, 1.0, nan"),
+        (
+            paletted(THIRDS, [0, 0, 0, 255, 0, 0, 255, 0, 0, 255, 255, 255]),
+            "(0, 0, 0), (255, 0, 0), (255, 255, 255)",
+        ),
+    ],
+)
+def test_a_label_of_several_classes_is_refused_with_its_values(pixels, values):
+    with pytest.raises(DataError, match=re.escape(f"holds the values {values}. ")):
+        read_label(save(pixels, "a.tif"))
+
+
+def test_classes_are_refused_also_in_a_jpeg():
+    wide = (VESSELS | RIM) * np.where(Y < 48, 100, 200)
+    with pytest.raises(DataError, match="not a binary picture"):
+        read_label(save(wide.astype(np.uint8), "a.jpg", quality=90))
 
 
 @pytest.mark.parametrize(

@@ -179,3 +179,57 @@ def test_a_manifest_keeps_images_of_one_stem_apart(manifest, picture):
 def test_a_faulty_manifest_is_refused_with_the_cause(old, new, message, manifest):
     with pytest.raises(DataError, match=message):
         opened(manifest(CLEAN.replace(old, new), "cp1252"))
+
+
+@pytest.mark.parametrize("label", ["{}.png", "{}_0000.png"])
+def test_nnunets_channel_number_pairs_with_or_without_it(label, picture, tmp_path):
+    for row, name in enumerate(["eye_a", "eye_b"]):
+        picture(tmp_path / f"mine/images/{name}_0000.png", row)
+        picture(tmp_path / "mine/labels" / label.format(name), row)
+    entries = opened(tmp_path / "mine").test_entries
+    assert {name: entry.label.name for name, entry in entries.items()} == {
+        label.format(name).removesuffix(".png"): label.format(name) for name in ["eye_a", "eye_b"]
+    }
+
+
+def test_nnunets_folders_state_a_split_if_the_test_images_have_labels(picture, tmp_path):
+    for name, part in zip("abc", ["Tr", "Tr", "Ts"], strict=True):
+        picture(tmp_path / f"mine/images{part}/{name}_0000.png")
+    for name in "ab":
+        picture(tmp_path / f"mine/labelsTr/{name}.png")
+    assert list(opened(tmp_path / "mine").test_entries) == ["a", "b"]
+    picture(tmp_path / "mine/labelsTs/c.png")
+    assert folds(opened(tmp_path / "mine")) == [(["a", "b"], ["c"])]
+
+
+def test_a_label_is_no_fov(folder_db):
+    (folder_db / "fov/01.png").write_bytes((folder_db / "labels/01.png").read_bytes())
+    with pytest.raises(DataError, match=r"01\.png is no field of view"):
+        opened(folder_db).test_entries["01"].load()
+    (problem,) = check_database(str(folder_db), folder_db).problems
+    assert "01.png is no field of view" in problem
+
+
+@pytest.mark.parametrize(
+    ("folder", "change", "doubt"),
+    [
+        ("labels", lambda sample, _: sample.reference & False, "marks no vessel"),
+        ("labels", lambda _, other: other.reference, "does not follow"),
+        ("labels2", lambda _, other: other.second, "does not follow"),
+        ("labels", lambda sample, _: sample.reference[:, ::-1], "does not follow"),
+        ("labels", lambda sample, _: ~sample.fov & (np.arange(168) == 3), "outside the FOV"),
+    ],
+    ids=["empty", "swapped", "second-swapped", "mirrored", "outside"],
+)
+def test_check_names_a_label_that_is_not_its_images(folder, change, doubt, folder_db):
+    assert not check_database(str(folder_db), folder_db).problems
+    entries = opened(folder_db).test_entries
+    path = folder_db / folder / "10.png"
+    PIL.Image.fromarray(change(entries["10"].load(), entries["11"].load())).save(path)
+    (problem,) = check_database(str(folder_db), folder_db).problems
+    assert problem.startswith(str(path)) and doubt in problem
+
+
+@pytest.mark.parametrize("folder", ["STARE", "DRIVE", "CHASE_DB1", "ARIA"])
+def test_no_label_of_a_real_database_is_doubted(folder, real):
+    assert not check_database(folder, real(folder).parent).problems

@@ -95,8 +95,8 @@ class Repeater:
             trials = [SecondObserver()] * len(images)
         elif is_outside(record):
             with _or_else("the prediction files have moved or changed"):
-                files = pair(Path(record.provenance["predictions"]), database, entries, True)
-                trials = [FileTrial(files, one.parameters["threshold"]) for one in images]
+                files = pair(Path(record.provenance["predictions"]), database, entries, "resize")
+                trials = [FileTrial(files, **image.parameters) for image in images]
         else:
             method = self._method(record)
             with _or_else("the recorded setting is no longer valid"):
