@@ -17,7 +17,7 @@ def picture_pages(tiff: TiffFile, name: str, classes: bool) -> list[TiffPage]:
     stored = [page.aspage() for page in tiff.pages]
     stored += [child.aspage() for page in stored for child in page.pages or ()]
     pages = [page for page in stored if not (page.is_reduced or page.is_mask)] or stored
-    if not pages or any(_end(page) > tiff.filehandle.size for page in pages):
+    if not pages or any(_is_cut(page, tiff.filehandle.size) for page in pages):
         raise EOFError("the file ends early")
     if len(pages) > 1:
         series = next((series for series in tiff.series if len(series) == len(pages)), None)
@@ -27,8 +27,10 @@ def picture_pages(tiff: TiffFile, name: str, classes: bool) -> list[TiffPage]:
     return pages
 
 
-def _end(page: TiffPage) -> int:
-    return max(map(sum, zip(page.dataoffsets, page.databytecounts, strict=True)))
+def _is_cut(page: TiffPage, size: int) -> bool:
+    """Whether its pixels or its depth lie past the end. tifffile would fill in both."""
+    end = max(map(sum, zip(page.dataoffsets, page.databytecounts, strict=True)))
+    return end > size or (page.samplesperpixel > 1 and "BitsPerSample" not in page.tags)
 
 
 def tiff_pixels(pages: list[TiffPage], name: str) -> NDArray[Any]:

@@ -396,3 +396,15 @@ def test_binary_arrays_are_masks(array):
 def test_other_arrays_are_no_masks(array):
     with pytest.raises(ValueError, match=r"^fov .*; expected"):
         as_mask(array, "fov")
+
+
+@pytest.mark.parametrize("writer", ["libtiff", "tifffile"])
+def test_a_tiff_without_its_last_bytes_is_an_error(writer, tmp_path):
+    path = tmp_path / "a.tif"
+    if writer == "libtiff":
+        save(PHOTO, path, compression="tiff_lzw")
+    else:
+        tifffile.imwrite(path, PHOTO, compression="jpeg")
+    path.write_bytes(path.read_bytes()[:-4])
+    with pytest.raises(DataError, match="cut short"):
+        read_image(path)
