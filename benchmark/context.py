@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from benchmark.console import progress, say
 from benchmark.digests import array_digest, value_digest
+from benchmark.fingerprints import image_fingerprint
 from benchmark.options import Options
 from benchmark.parallel import parallel_map, workers
 from benchmark.settings import fov_width
@@ -20,12 +21,13 @@ class Fingerprint(NamedTuple):
     pixels: str  # digest of the image
     data: str  # digest of the image, its FOV and its reference
     fov_width: int
+    stored: str  # what models and settings keep, to recognise copies of the image
 
 
-def fingerprint(sample: Sample) -> Fingerprint:
+def sample_digests(sample: Sample) -> tuple[str, str]:
+    """Return the digest of the image, and that of the image with its FOV and reference."""
     pixels = array_digest(sample.image)
-    data = value_digest(pixels, array_digest(sample.fov, sample.reference))
-    return Fingerprint(pixels, data, fov_width(sample.fov))
+    return pixels, value_digest(pixels, array_digest(sample.fov, sample.reference))
 
 
 class Context:
@@ -68,9 +70,15 @@ class Context:
             self._fingerprints[new[position]] = result
         return [self._fingerprints[entry] for entry in entries]
 
+    def stored_fingerprints(self, entries: Iterable[Entry]) -> list[str]:
+        """Return what a model or setting stores as `training`, if these entries made it."""
+        return [image.stored for image in self.fingerprints(entries)]
+
 
 def _load_fingerprint(entry: Entry) -> Fingerprint:
-    return fingerprint(entry.load())
+    sample = entry.load()
+    pixels, data = sample_digests(sample)
+    return Fingerprint(pixels, data, fov_width(sample.fov), image_fingerprint(sample.image))
 
 
 @contextmanager

@@ -1,8 +1,7 @@
-"""Fingerprints of pixels, files and settings."""
+"""Digests of pixels, files and settings."""
 
 import hashlib
 import json
-import re
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -32,15 +31,6 @@ def file_digest(path: Path) -> str:
             with path.open("rb") as file:
                 return hashlib.file_digest(file, "sha256").hexdigest()[:_LENGTH]
     return ""
-
-
-def digest_list(stored: object) -> tuple[str, ...]:
-    """The overlap guard rests on such lists, so anything else in their place is an error."""
-    if not isinstance(stored, list) or not all(
-        re.fullmatch(f"[0-9a-f]{{{_LENGTH}}}", str(one)) for one in stored
-    ):
-        raise ValueError("`training` is no list of digests")
-    return tuple(stored)
 
 
 def value_digest(*values: object) -> str:

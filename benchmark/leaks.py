@@ -4,33 +4,26 @@ from collections.abc import Collection, Sequence
 
 from benchmark.context import Context
 from benchmark.errors import BenchmarkError
-from benchmark.planning import Plan
-from databases.sample import Database, Entry
+from benchmark.fingerprints import COPY_SIMILARITY, similarities
+from databases.sample import Database
 
 
-def refuse_overlap(plan: Plan, database: Database, context: Context) -> None:
-    """Judged by decoded pixels, so a renamed or converted copy of an image counts as that image."""
-    for fold, setting in zip(database.folds, plan.settings, strict=True):
-        seen = set(setting.training) | set(plan.model.training if plan.model else ())
-        if plan.trains:
-            entries = plan.source.training_entries if plan.source else fold.train
-            seen |= {one.pixels for one in context.fingerprints(entries)}
-        _refuse_seen(seen, fold.test, plan.contender.method, database, context)
-
-
-def refuse_duplicates(database: Database, method: str, context: Context) -> None:
-    for fold in database.folds:
-        seen = {one.pixels for one in context.fingerprints(fold.train)}
-        _refuse_seen(seen, fold.test, method, database, context)
-
-
-def _refuse_seen(
-    seen: Collection[str], test: Sequence[Entry], method: str, database: Database, context: Context
+def refuse_leaks(
+    database: Database, method: str, context: Context, seen: Sequence[Collection[str]] | None = None
 ) -> None:
-    for entry, image in zip(test, context.fingerprints(test), strict=True) if seen else ():
-        if image.pixels in seen:
-            raise BenchmarkError(
-                f"Image {entry.id} of {database.name} is among the images that train or tune "
-                f"{method}, so it cannot be scored. Use another split, model or setting, or "
-                "remove the duplicate."
-            )
+    """Refuse a test image that is a copy of an image that the method has seen.
+
+    `seen` has the fingerprints for each fold; by default those of the fold's training images.
+    """
+    if seen is None:
+        seen = [context.stored_fingerprints(fold.train) for fold in database.folds]
+    for fold, known in zip(database.folds, seen, strict=True):
+        tested = fold.test if known else ()
+        found = similarities(context.stored_fingerprints(tested), known)
+        for entry, similarity in zip(tested, found, strict=True):
+            if similarity >= COPY_SIMILARITY:
+                raise BenchmarkError(
+                    f"Image {entry.id} of {database.name} is among the images that train or tune "
+                    f"{method}, or is a copy of one, so it cannot be scored. Use another split, "
+                    "model or setting, or remove the duplicate."
+                )

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from benchmark.context import fingerprint
+from benchmark.context import sample_digests
 from benchmark.digests import array_digest, value_digest
 from benchmark.options import LANDMARKS
 from benchmark.pictures import save_landmarks, save_pictures
@@ -102,7 +102,7 @@ def extras_key(key: str) -> str:
 def measure(job: Job) -> Measured:
     sample = job.entry.load()
     region = scored_region(sample, job.region)
-    pixels, data, width = fingerprint(sample)
+    (pixels, data), width = sample_digests(sample), fov_width(sample.fov)
     keys, fresh = [], {}
     for trial in job.trials:
         key = value_digest(data, job.region, *trial.identity(sample, width))

@@ -8,14 +8,13 @@ from benchmark.context import Context
 from benchmark.digests import value_digest
 from benchmark.errors import BenchmarkError
 from benchmark.given_models import require_extra, typical, with_model
+from benchmark.leaks import refuse_leaks
 from benchmark.prediction.measuring import predictors_of
 from benchmark.prediction.settings import predicted_label, predicted_setting, shipped_models
 from benchmark.search.outcome import find_search
 from benchmark.search.space import PREPROCESS
 from benchmark.settings import Chosen, Setting, published
-from benchmark.storage.models import (
-    TrainedModel,
-)
+from benchmark.storage.models import TrainedModel
 from benchmark.storage.records import Contender
 from benchmark.storage.saved_settings import saved_setting
 from benchmark.training import Training
@@ -47,7 +46,7 @@ def make_plan(
     chosen: Chosen | None = None,
     source: Database | None = None,
 ) -> Plan:
-    """Reads no image unless a setting is predicted, so that a wrong request fails at once."""
+    """Choose each fold's setting and model, and refuse any that has seen its test images."""
     options = context.options
     label, settings = chosen or choose_settings(method, database, changes, context, source)
     model, seed, notes = None, None, [method.caveat]
@@ -68,7 +67,12 @@ def make_plan(
     notes.append(typical(settings[0]).remark() if options.model != "shipped" else "")
     note = "; ".join(filter(None, [*dict.fromkeys(one.origin for one in settings), *notes]))
     contender = Contender(method.name, method.version, label, changes, note, seed, method.caveat)
-    return Plan(contender, tuple(settings), model, source)
+    plan = Plan(contender, tuple(settings), model, source)
+    seen = [{*setting.training, *(model.training if model else ())} for setting in settings]
+    for known, fold in zip(seen, database.folds, strict=True) if plan.trains else ():
+        known.update(context.stored_fingerprints(source.training_entries if source else fold.train))
+    refuse_leaks(database, method.name, context, seen)
+    return plan
 
 
 def choose_settings(

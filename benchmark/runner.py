@@ -10,7 +10,6 @@ import numpy as np
 from benchmark.context import Context, open_context
 from benchmark.digests import value_digest
 from benchmark.errors import BenchmarkError
-from benchmark.leaks import refuse_overlap
 from benchmark.measuring import (
     Job,
     Measured,
@@ -69,9 +68,6 @@ def run(
             for one in databases
         ]
         context.say(left_out_of_all(method_names, "benchmark run --db DB --method NAME"))
-        for database, plans in work:
-            for plan in plans:
-                refuse_overlap(plan, database, context)
         return [record for database, plans in work for record in score(database, plans, context)]
 
 

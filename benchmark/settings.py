@@ -34,7 +34,7 @@ class Setting:
     changes: Mapping[str, Any] = field(default_factory=dict)
     fixed: bool = False  # its one anchor serves every picture as it is
     is_published: bool = False
-    training: tuple[str, ...] = ()  # digests of the images that it was tuned on
+    training: tuple[str, ...] = ()  # fingerprints of the images that it was tuned on
 
     def __post_init__(self) -> None:
         if self.fixed:

@@ -6,13 +6,12 @@ from pathlib import Path
 
 from benchmark.context import open_context
 from benchmark.errors import BenchmarkError
-from benchmark.leaks import refuse_overlap
 from benchmark.options import Options
 from benchmark.planning import make_plan, trainings
 from benchmark.settings import choose_methods, left_out_of_all
 from benchmark.sources import open_databases
 from benchmark.storage.models import write_model
-from benchmark.training import Training
+from databases.sample import Fold
 from methods.registry import CLASSICAL, METHODS
 from methods.supervised import Supervised
 
@@ -34,7 +33,12 @@ def train(
                 f"{method.name} needs no training. These do: {', '.join(learners)}."
             )
     databases = open_databases(database_names, options)
-    count = len(methods) * sum(1 if all_images else len(one.folds) for one in databases)
+    if all_images:
+        databases = [
+            replace(database, folds=(Fold(tuple(database.entries.values()), ()),))
+            for database in databases
+        ]
+    count = len(methods) * sum(len(database.folds) for database in databases)
     if out and count > 1:
         raise BenchmarkError(
             f"--out takes one model, but this makes {count}. Give one method and one database, "
@@ -52,14 +56,9 @@ def train(
         ]
         context.say(left_out_of_all(method_names, "benchmark train --db DB --method NAME"))
         for plan, database in plans:
-            if all_images:
-                entries = {e.id: e for fold in database.folds for e in (*fold.train, *fold.test)}
-                ordered = [entries[name] for name in sorted(entries)]
-                work = [Training(plan.settings[0], ordered, f"all of {database.name}", context)]
-            else:
-                refuse_overlap(plan, database, context)
-                work = trainings(plan.settings, database, context)
-            for training in work:
+            for training in trainings(plan.settings, database, context):
+                if all_images:
+                    training = replace(training, source=f"all of {database.name}")
                 model = training.model()
                 if out:
                     whole = training.setting.for_width(model.fov_width).values()  # with thresholds

@@ -2,18 +2,19 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from benchmark.context import Context, fingerprint
-from benchmark.digests import value_digest
+from benchmark.context import Context
+from benchmark.digests import array_digest, value_digest
 from benchmark.errors import BenchmarkError
+from benchmark.fingerprints import pixel_digest
 from benchmark.journal import FileJournal
-from benchmark.settings import Setting
+from benchmark.settings import Setting, fov_width
 from benchmark.storage.files import require_writable
 from benchmark.storage.models import TrainedModel, read_own_model, write_model
 from databases.sample import Entry
@@ -59,13 +60,18 @@ class Training:
             (one.data, self.setting.for_width(one.fov_width).values(Step.FIT))
             for one in self.context.fingerprints(self.entries)
         ]
-        key = value_digest(method.name, method.version, options.seed, images, self._also_tuned_on())
+        tuned_on = [*map(pixel_digest, self._also_tuned_on())]
+        key = value_digest(method.name, method.version, options.seed, images, tuned_on)
         return options.results / "models" / f"{method.name}-{key[:16]}{method.model_suffix}"
 
     def _also_tuned_on(self) -> list[str]:
         """A model carries its setting, and so must refuse the images that tuned it as well."""
         own = {one.pixels for one in self.context.fingerprints(self.entries)}
-        return sorted(set(self.setting.training) - own)
+        return sorted({item for item in self.setting.training if pixel_digest(item) not in own})
+
+    def fingerprints(self) -> tuple[str, ...]:
+        """Return the fingerprints of all the images that the model rests on."""
+        return *self.context.stored_fingerprints(self.entries), *self._also_tuned_on()
 
     def model(self) -> TrainedModel:
         path = self.path()
@@ -76,12 +82,11 @@ class Training:
             if not path.exists():
                 write_model(fitted, path)
             self.journal().checkpoint_file.unlink(missing_ok=True)
-        model = read_own_model(path)
-        own = [one.pixels for one in self.context.fingerprints(self.entries)]
-        expected = self.setting.method.name, {*own, *self._also_tuned_on()}
-        if (model.method, set(model.training)) != expected:
+        model, training = read_own_model(path), self.fingerprints()
+        same_images = {*map(pixel_digest, model.training)} == {*map(pixel_digest, training)}
+        if model.method != self.setting.method.name or not same_images:
             raise BenchmarkError(f"{path} is not the model that was trained there. Move it away.")
-        return model
+        return replace(model, training=training)  # a format 1 file has only the digests
 
     @contextmanager
     def explaining_failure(self) -> Iterator[None]:
@@ -100,10 +105,9 @@ class Training:
         assert isinstance(method, Supervised)
         with self.explaining_failure():
             arrays = method.fit(self, seed)
-        parameters = method.values(Step.FIT)
-        training = (*(one.pixels for one in images), *self._also_tuned_on())
+        parameters, version = method.values(Step.FIT), method.model_version
         return TrainedModel(
-            arrays, method.name, method.version, parameters, width, seed, self.source, training
+            arrays, method.name, version, parameters, width, seed, self.source, self.fingerprints()
         )
 
 
@@ -112,8 +116,7 @@ def _on_example[Result](
 ) -> list[Result]:
     """Nothing for a blank picture."""
     sample = entry.load()
-    about = fingerprint(sample)
-    method = setting.for_width(about.fov_width)
+    method = setting.for_width(fov_width(sample.fov))
     plane = method.prepare(sample.image, sample.fov)
-    rng = np.random.default_rng([seed, int(about.pixels, 16)])
+    rng = np.random.default_rng([seed, int(array_digest(sample.image), 16)])
     return [] if plane.blank else [work(Example(method, plane, sample.fov, sample.reference, rng))]

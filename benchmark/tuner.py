@@ -6,7 +6,6 @@ from typing import Any
 from benchmark import runner
 from benchmark.context import Context, open_context
 from benchmark.errors import BenchmarkError
-from benchmark.leaks import refuse_duplicates, refuse_overlap
 from benchmark.options import Options
 from benchmark.planning import Plan, make_plan, require_training_images
 from benchmark.search.outcome import Outcome
@@ -59,14 +58,10 @@ def tune(
     outcomes, records = [], []
     with open_context(options) as context:
         for searches in work:
-            refuse_duplicates(searches[0].database, searches[0].method.name, context)
-        for searches in work:
             found = [search.run(context) for search in searches]
             for database in databases if source else [searches[0].database]:
                 pairs = zip(searches, found, strict=True)
                 plans = [tuned_plan(*pair, context, scored=database) for pair in pairs]
-                for plan in plans:
-                    refuse_overlap(plan, database, context)
                 records += runner.score(database, plans, context)
             outcomes += found
         for outcome in outcomes:

@@ -48,7 +48,8 @@ class Method(ABC):
     """A setting of a method. Each field is annotated with its `Parameter`."""
 
     name: ClassVar[str]
-    version: ClassVar[int | str]  # raise it when results change, so that stored ones go
+    version: ClassVar[int | str]  # raise it when results change, so that cached ones go
+    model_version: ClassVar[int] = 1  # raise it only when saved models can no longer be used
     summary: ClassVar[str]
     citation: ClassVar[str]
     caveat: ClassVar[str] = ""  # what every table has to say about the method

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import benchmark
-from benchmark.context import fingerprint
+from benchmark.context import sample_digests
 from benchmark.search.space import space_for
 from benchmark.search.strategies import combinations_of, options
 from benchmark.search.sweeping import ImageJob, sweep_image, swept_scores
@@ -43,9 +43,8 @@ def sweeps(bench: Bench) -> Iterator[Figure]:
         candidates, values = _first_batch(METHODS[name])
         first = candidates[0]
         model = shipped_model(first).arrays if isinstance(first, Supervised) else {}
-        job = ImageJob(
-            InMemory(sample), fingerprint(sample).data, [(one, model) for one in candidates], values
-        )
+        _, data = sample_digests(sample)
+        job = ImageJob(InMemory(sample), data, [(one, model) for one in candidates], values)
         swept = seconds(partial(_run_swept, job)) / len(candidates)
         singles = [replace(one, **{one.swept: value}) for one in candidates for value in values]
         alone = seconds_each(

@@ -7,7 +7,7 @@ from benchmark import runner
 from benchmark.console import say
 from benchmark.context import open_context
 from benchmark.errors import BenchmarkError
-from benchmark.leaks import refuse_duplicates
+from benchmark.leaks import refuse_leaks
 from benchmark.options import Options
 from benchmark.outside.pairing import pair
 from benchmark.outside.threshold import best_threshold
@@ -44,7 +44,7 @@ def score_predictions(
             known = pair(
                 training.expanduser().absolute(), database, database.training_entries, resize
             )
-            refuse_duplicates(database, name, context)
+            refuse_leaks(database, name, context)
             thresholds = [best_threshold(known, fold.train, context) for fold in database.folds]
             label += f", threshold for {SCORE_TITLES[options.objective]}"
         cuts = ", ".join(dict.fromkeys(f"{0.5 if one is None else one:.4g}" for one in thresholds))

@@ -9,8 +9,8 @@ from typing import Any
 
 from benchmark.batch.inputs import find_pictures
 from benchmark.context import Context, open_context
-from benchmark.digests import array_digest
 from benchmark.errors import BenchmarkError, require_count
+from benchmark.fingerprints import image_fingerprint
 from benchmark.options import Options
 from benchmark.prediction.measuring import camera_angle
 from benchmark.prediction.predictors import (
@@ -61,7 +61,7 @@ class Predicted:
     warnings: Sequence[str]
     pictures: int
     widths: Doubles  # evenly spaced quantiles
-    training: Sequence[str]  # digests of the images whose labels it rests on
+    training: Sequence[str]  # fingerprints of the images whose labels it rests on
 
     def file(self) -> bytes:
         return setting_file(self.method, self.parameters, self.training)
@@ -93,7 +93,7 @@ def predict(
         inner = sorted(one for one in below if one.name.lower() == "images")
         pictures = find_pictures(inner or [folder]).pictures
     with open_context(options) as context:
-        facts, digests, warnings = _measure_some(pictures, max_images, use_labels, context)
+        facts, fingerprints, warnings = _measure_some(pictures, max_images, use_labels, context)
     predictors = summarise(facts, angle)
     stated = {"dod": known.disc_diameter, "dn": known.vessel_percent}
     predictors |= {name: value for name, value in stated.items() if value is not None}
@@ -106,14 +106,14 @@ def predict(
         [*warnings, *(f"{one}: check some overlays." for one in prediction.outside)],
         len(facts),
         pooled_widths(facts),
-        [*models.training, *(digests if use_labels else ())],
+        [*models.training, *(fingerprints if use_labels else ())],
     )
 
 
 def _measure_some(
     pictures: Sequence[Entry | str], most: int, use_labels: bool, context: Context
 ) -> tuple[list[PictureFacts], list[str], list[str]]:
-    """Of evenly spread pictures, those that show vessels; their digests; and what was wrong."""
+    """Of evenly spread pictures with vessels: their facts and fingerprints, and any problems."""
     count = min(most, len(pictures))
     sample = [pictures[math.floor((n + 0.5) * len(pictures) / count)] for n in range(count)]
     results = dict(context.map("measuring", partial(_measure, use_labels), sample))
@@ -130,11 +130,11 @@ def _measure_some(
             f"The FOVs are {widths[0]} to {widths[-1]} px wide, so no one setting fits them. "
             "Give one camera's pictures, or use `benchmark segment --params predicted`."
         )
-    return facts, [digest for _, digest in measured], [f"Left out: {one}" for one in problems]
+    return facts, [item for _, item in measured], [f"Left out: {one}" for one in problems]
 
 
 def _measure(use_labels: bool, picture: Entry | str) -> tuple[PictureFacts, str] | str:
-    """The facts and the digest of its pixels, or else what is wrong."""
+    """The facts and its fingerprint, or else what is wrong."""
     try:
         if isinstance(picture, str):
             name, image = picture, read_image(picture)
@@ -147,4 +147,4 @@ def _measure(use_labels: bool, picture: Entry | str) -> tuple[PictureFacts, str]
             facts = measure_picture(image, sample.fov, sample.reference if use_labels else None)
     except DataError as error:
         return str(error)
-    return (facts, array_digest(image)) if facts.widths else f"{name} shows no vessels."
+    return (facts, image_fingerprint(image)) if facts.widths else f"{name} shows no vessels."

@@ -1,24 +1,29 @@
 """What a search found, as files; and finding it again for `--params tuned`."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from benchmark.digests import digest_list
 from benchmark.errors import BenchmarkError
+from benchmark.fingerprints import checked_fingerprints, pixel_digest
 from benchmark.options import Options
 from benchmark.scoring.counts import SCORE_TITLES
 from benchmark.search.space import PREPROCESS
 from benchmark.settings import Chosen, fixed
 from benchmark.storage.files import json_bytes, write_file
 from benchmark.storage.models import SHIPPED
-from benchmark.storage.reading import as_declared, read_json, reading, refuse_replacing_newer
+from benchmark.storage.reading import (
+    as_declared,
+    read_versioned_json,
+    reading,
+    refuse_replacing_newer,
+)
 from databases.sample import Database, Fold
 from methods.contract import Method
 from methods.registry import METHODS
 
-FORMAT = 1
+FORMAT = 2  # 1 has only the digests of the training images
 SHIPPED_SEARCHES = SHIPPED / "tuned.json"
 
 
@@ -36,7 +41,7 @@ class Best:
 
 @dataclass(frozen=True)
 class FoldOutcome:
-    training: Mapping[str, str]  # the digest of each training image's pixels, by id
+    training: Mapping[str, str]  # the fingerprint of each training image, by id
     searched: Sequence[str]  # the ids that candidates were ranked on
     fov_width: int  # their median
     candidates: int
@@ -93,13 +98,33 @@ class Outcome:
 
 def write_outcomes(path: Path, outcomes: Sequence[Outcome]) -> None:
     refuse_replacing_newer(path, FORMAT)
-    write_file(path, json_bytes({"format": FORMAT, "searches": [asdict(one) for one in outcomes]}))
+    # Searches share their images, so folds name them by digest and each fingerprint is kept once.
+    fingerprints = {
+        item for outcome in outcomes for fold in outcome.folds for item in fold.training.values()
+    }
+    searches = [asdict(with_training(outcome, pixel_digest)) for outcome in outcomes]
+    content = {"format": FORMAT, "searches": searches, "fingerprints": sorted(fingerprints)}
+    write_file(path, json_bytes(content))
 
 
 def read_outcomes(path: Path) -> list[Outcome]:
     with reading(path, "search record", "Repeat the search, or delete its folder."):
-        stored = as_declared(list, read_json(path, FORMAT)["searches"], "searches")
-        return [_checked(as_declared(Outcome, one, "searches")) for one in stored]
+        version, content = read_versioned_json(path, FORMAT)
+        fingerprints = checked_fingerprints(content["fingerprints"] if version > 1 else [])
+        by_digest = {pixel_digest(item): item for item in fingerprints}
+        stored = as_declared(list, content["searches"], "searches")
+        outcomes = [_checked(as_declared(Outcome, item, "searches")) for item in stored]
+        complete = by_digest.__getitem__ if version > 1 else str
+        return [with_training(outcome, complete) for outcome in outcomes]
+
+
+def with_training(outcome: Outcome, convert: Callable[[str], str]) -> Outcome:
+    """Return the outcome with each training image's fingerprint converted."""
+    folds = [
+        replace(fold, training={name: convert(item) for name, item in fold.training.items()})
+        for fold in outcome.folds
+    ]
+    return replace(outcome, folds=folds)
 
 
 def _checked(outcome: Outcome) -> Outcome:
@@ -110,7 +135,7 @@ def _checked(outcome: Outcome) -> Outcome:
     if outcome.objective not in SCORE_TITLES or "seed" not in outcome.request:
         raise ValueError("it lacks its objective or its seed")
     for fold in outcome.folds:
-        digest_list([*fold.training.values()])
+        checked_fingerprints([*fold.training.values()])
         for best in fold.best:
             if PREPROCESS not in best.parameters or outcome.objective not in best.scores:
                 raise ValueError("a setting lacks its preprocessing or its score")

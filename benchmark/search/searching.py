@@ -11,6 +11,7 @@ import numpy as np
 from benchmark.context import Context
 from benchmark.digests import value_digest
 from benchmark.errors import BenchmarkError
+from benchmark.leaks import refuse_leaks
 from benchmark.planning import fold_name
 from benchmark.provenance import provenance
 from benchmark.reporting.rows import typed
@@ -45,6 +46,7 @@ class Search:
 
     def run(self, context: Context) -> Outcome:
         """The search is replayed from the cache, so it resumes with the same outcome."""
+        refuse_leaks(self.database, self.method.name, context)
         searched = [self._search_fold(n, context) for n in range(len(self.database.folds))]
         outcome = Outcome(
             database=self.database.name,
@@ -105,7 +107,7 @@ class Search:
             raise BenchmarkError(f"The ranges of {self.method.name} hold no valid setting.")
         images = zip(training, context.fingerprints(training), strict=True)
         outcome = FoldOutcome(
-            training={entry.id: image.pixels for entry, image in images},
+            training={entry.id: image.stored for entry, image in images},
             searched=[entry.id for entry in entries],
             fov_width=width,
             candidates=len(ledger.ranked()) * len(evaluator.values),

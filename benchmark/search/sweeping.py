@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from benchmark.context import fingerprint
+from benchmark.context import sample_digests
 from benchmark.errors import BenchmarkError
 from benchmark.scoring.counts import Scores, count, mean_scores
 from benchmark.scoring.ranking import Ranking
@@ -49,7 +49,7 @@ class ImageJob:
 def sweep_image(job: ImageJob) -> list[Swept]:
     """Neighbouring candidates share their plane and their response, as far as those are equal."""
     sample = job.entry.load()
-    if fingerprint(sample).data != job.data:
+    if sample_digests(sample)[1] != job.data:
         raise BenchmarkError(f"The files of {sample.id} changed during the search. Repeat it.")
     results = []
     prepared = responded = None

@@ -10,8 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from benchmark.digests import array_digest, digest_list, value_digest
+from benchmark.digests import array_digest, value_digest
 from benchmark.errors import BenchmarkError, is_out_of_memory
+from benchmark.fingerprints import checked_fingerprints
 from benchmark.storage.files import write_file
 from benchmark.storage.reading import MAX_TEXT_BYTES, as_declared, read_npz, reading, require_format
 from methods.contract import Method, Model
@@ -19,7 +20,7 @@ from methods.pipeline import segment
 from methods.registry import METHODS
 from methods.supervised import Supervised
 
-FORMAT = 1
+FORMAT = 2  # 1 has only the digests of the training images
 SHIPPED = Path(__file__).parents[1] / "shipped"
 _REMEDY = "Delete it, and train again."
 _proven: set[str] = set()  # the models that have segmented a picture in this process
@@ -29,12 +30,12 @@ _proven: set[str] = set()  # the models that have segmented a picture in this pr
 class TrainedModel:
     arrays: Model
     method: str
-    version: int | str
+    version: int | str  # the method's `model_version`
     parameters: Mapping[str, Any]  # for the training image of median FOV width
     fov_width: int  # of that image
     seed: int
     trained_on: str
-    training: tuple[str, ...]  # digests of the training images' pixels
+    training: tuple[str, ...]  # fingerprints of the images that trained or tuned it
 
     @cached_property
     def digest(self) -> str:
@@ -54,7 +55,7 @@ def read_model(path: Path) -> TrainedModel:
     layout = {name: one.dtype.str for name, one in model.arrays.items()}
     identity = value_digest(model.digest, layout, model.method, model.parameters)
     usable = method and issubclass(method, Supervised) and not method.lacks(training=False)
-    if method and usable and model.version == method.version and identity not in _proven:
+    if method and usable and model.version == method.model_version and identity not in _proven:
         with reading(path, "model", _REMEDY):
             _try_out(method(**model.parameters), model.arrays)
         _proven.add(identity)
@@ -80,7 +81,7 @@ def read_own_model(path: Path) -> TrainedModel:
     arrays, about = read_arrays(path, "model")
     with reading(path, "model", _REMEDY):
         digest = about.pop("digest")
-        digest_list(about["training"])
+        checked_fingerprints(about["training"])
         model = replace(as_declared(TrainedModel, about | {"arrays": {}}, "about"), arrays=arrays)
         if model.digest != digest:
             raise ValueError("its arrays are not those that were trained")
@@ -148,10 +149,10 @@ def shipped_model(setting: Supervised) -> TrainedModel:
 
 
 def own_setting[Learner: Method](model: TrainedModel, method: type[Learner]) -> Learner:
-    if model.version != method.version:
+    if model.version != method.model_version:
         raise BenchmarkError(
-            f"The model is for version {model.version} of {method.name}, and this is version "
-            f"{method.version}. Train it again, or use the vesselbench that made it."
+            f"The model has version {model.version}, and {method.name} now reads models of version "
+            f"{method.model_version}. Train it again, or use the vesselbench that made it."
         )
     return method(**model.parameters)
 

@@ -5,14 +5,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from benchmark.digests import bytes_digest, digest_list, value_digest
+from benchmark.digests import bytes_digest, value_digest
 from benchmark.errors import BenchmarkError, require_known
+from benchmark.fingerprints import checked_fingerprints
 from benchmark.settings import Setting, changes_for
 from benchmark.storage.files import folder_name, json_bytes
 from benchmark.storage.reading import as_declared, read_json, reading
 from methods.parameters import ParameterError
 
-FORMAT = 1
+FORMAT = 2  # 1 has only the digests of the training images
 
 
 def setting_file(method: str, parameters: Mapping[str, Any], training: Sequence[str]) -> bytes:
@@ -55,7 +56,7 @@ def saved_setting(name: str, usual: Setting) -> tuple[str, Setting]:
                 origin="a saved setting",
                 changes={**values, **usual.changes},
                 is_published=False,
-                training=digest_list(content.get("training", [])),
+                training=checked_fingerprints(content.get("training", [])),
             )
         except (ParameterError, BenchmarkError) as error:
             raise BenchmarkError(f"{path}: {error}") from error

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from benchmark import runner
 from benchmark.context import Context
-from benchmark.leaks import refuse_overlap
 from benchmark.planning import Plan, make_plan
 from benchmark.prediction.measuring import facts_of, predictors_of
 from benchmark.prediction.models import FEWEST_DATABASES, Models, points_for
@@ -82,7 +81,5 @@ def _rivals(
 
 
 def _score(database: Database, plans: Sequence[Plan], context: Context, out: Path) -> None:
-    for plan in plans:
-        refuse_overlap(plan, database, context)
     for record in runner.score(database, plans, context):
         keep(record, out, with_curves=False)

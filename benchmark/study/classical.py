@@ -10,7 +10,6 @@ from pathlib import Path
 from benchmark import runner
 from benchmark.context import Context, open_context
 from benchmark.errors import BenchmarkError
-from benchmark.leaks import refuse_duplicates
 from benchmark.options import OBJECTIVES, Options, expand
 from benchmark.planning import Plan, make_plan, require_training_images
 from benchmark.prediction.models import FEWEST_DATABASES
@@ -60,7 +59,6 @@ def study(
         context.say(left_out)
         for database in databases:
             started = time.monotonic()
-            refuse_duplicates(database, methods[0].name, context)
             for number, method in enumerate(methods, 1):
                 context.say(f"{database.name}: {method.name}, method {number} of {len(methods)}.")
                 _study_method(method, database, context, out)

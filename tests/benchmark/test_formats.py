@@ -51,7 +51,9 @@ def test_a_record_opens_whole(run):
 
 def test_a_search_opens_whole():
     write_outcomes(Path("again.json"), read_outcomes(SEARCH))
-    assert json.loads(Path("again.json").read_text()) == json.loads(SEARCH.read_text())
+    again, stored = (json.loads(path.read_text()) for path in (Path("again.json"), SEARCH))
+    assert again["searches"] == stored["searches"]
+    assert read_outcomes(Path("again.json")) == read_outcomes(SEARCH)
 
 
 @pytest.mark.parametrize("name", ["soares.npz", "compact.safetensors"])

@@ -8,6 +8,7 @@ from PIL import Image
 
 import benchmark
 from benchmark.digests import array_digest
+from benchmark.fingerprints import fingerprints_of
 from benchmark.storage.models import SHIPPED, read_model
 from benchmark.storage.records import read_records
 from benchmark.training import Training
@@ -16,11 +17,8 @@ from databases.catalog import open_database
 learners = pytest.mark.parametrize("method", ["soares", "sofka"])
 
 
-def digests(folder_db, entries):
-    return {
-        array_digest(benchmark.read_image(folder_db / "images" / f"{one.id}.png"))
-        for one in entries
-    }
+def fingerprints(entries):
+    return set(fingerprints_of(entry.load() for entry in entries))
 
 
 @learners
@@ -33,8 +31,8 @@ def test_each_fold_is_scored_by_a_model_of_the_other_fold_and_run_reuses_it(
     record = next(one for one in read_records(Path("results")) if one.curves)
     used = {image.id: image.model for image in record.images}
     for fold, model in zip(open_database(str(folder_db), Path()).folds, models, strict=True):
-        assert set(model.training) == digests(folder_db, fold.train)
-        assert not set(model.training) & digests(folder_db, fold.test)
+        assert set(model.training) == fingerprints(fold.train)
+        assert not set(model.training) & fingerprints(fold.test)
         assert {used[entry.id] for entry in fold.test} == {model.digest}
 
 
@@ -80,7 +78,7 @@ def test_shipped_models_saw_training_images_of_the_open_databases_only(real):
         open_database(name, real(folder).parent, split).folds[0]
         for name, folder, split in [("chase", "CHASE_DB1", "first-n"), ("hrf", "HRF", "standard")]
     ]
-    expected = {array_digest(entry.load().image) for fold in folds for entry in fold.train}
+    expected = fingerprints(entry for fold in folds for entry in fold.train)
     seen = [set(read_model(path).training) for path in SHIPPED.glob("so*.npz")]
     assert seen == [expected] * 12
 
@@ -88,7 +86,7 @@ def test_shipped_models_saw_training_images_of_the_open_databases_only(real):
 def test_requests_that_a_model_cannot_serve_are_refused(eye):
     sofka = next(SHIPPED.glob("sofka-pad-*"))
     Path("cut.npz").write_bytes(sofka.read_bytes()[:999])
-    np.savez("newer.npz", about=json.dumps({"format": 2}))
+    np.savez("newer.npz", about=json.dumps({"format": 3}))
     for method, arguments, message in [
         ("soares", {"scales": (2, 3)}, "No shipped model .* number of scales = 2"),
         ("soares", {"samples": 5000}, "only in training"),

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import benchmark
+from benchmark.fingerprints import pixel_digest
 from benchmark.storage.models import read_model
 from benchmark.storage.records import read_records
 from methods.azzopardi import Azzopardi
@@ -31,7 +32,8 @@ def test_a_model_is_trained_on_the_other_database_alone(folder_db, make_db):
     assert (row["images"], row["mcc"] > 30) == (4, True)
     (path,) = Path("results").rglob("soares-*.npz")
     benchmark.run(other, "nguyen")
-    assert {*read_model(path).training} == {one.pixels for one in record_of("other", "pub").images}
+    trained_on = set(map(pixel_digest, read_model(path).training))
+    assert trained_on == {image.pixels for image in record_of("other", "pub").images}
 
 
 def test_a_tuned_setting_moves_to_the_other_scale(folder_db, make_db, cli):
