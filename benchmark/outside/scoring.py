@@ -7,7 +7,7 @@ from benchmark import runner
 from benchmark.console import say
 from benchmark.context import open_context
 from benchmark.errors import BenchmarkError, require_known
-from benchmark.leaks import refuse_duplicates
+from benchmark.leaks import refuse_leaks
 from benchmark.options import Options
 from benchmark.outside.pairing import CROPS, pair
 from benchmark.outside.splits import open_predicted
@@ -49,7 +49,7 @@ def score_predictions(
         if training:
             require_training_images(database, "choose a threshold")
             known = pair(training.expanduser().absolute(), database, database.training_entries, fit)
-            refuse_duplicates(database, name, context)
+            refuse_leaks(database, name, context)
             thresholds = [
                 best_threshold(FileTrial(known, None, crop), fold.train, context)
                 for fold in database.folds
