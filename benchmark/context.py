@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from benchmark.console import progress, say
@@ -15,6 +15,7 @@ from benchmark.settings import fov_width
 from benchmark.storage.cache import Cache, open_cache
 from databases.sample import Entry, Sample
 from methods.arrays import Floats, Mask
+from methods.supervised import DEVICE
 
 
 class Fingerprint(NamedTuple):
@@ -57,8 +58,9 @@ class Context:
         """(position, result) as results arrive, with a progress bar."""
         if not items:
             return
+        task = partial(_on_device, work, self.options.device)
         with progress(label, len(items), self.options.quiet) as show:
-            for done, result in enumerate(parallel_map(work, items), 1):
+            for done, result in enumerate(parallel_map(task, items), 1):
                 yield result
                 show(done)
 
@@ -81,7 +83,16 @@ def _load_fingerprint(entry: Entry) -> Fingerprint:
     return Fingerprint(pixels, data, fov_width(sample.fov), image_fingerprint(sample.image))
 
 
+def _on_device[Item, Result](work: Callable[[Item], Result], device: str, item: Item) -> Result:
+    with DEVICE.set(device):  # a worker does not inherit it
+        return work(item)
+
+
 @contextmanager
 def open_context(options: Options) -> Iterator[Context]:
-    with workers(options.jobs, options.scheduler), ExitStack() as resources:
+    with (
+        workers(options.jobs, options.scheduler),
+        DEVICE.set(options.device),
+        ExitStack() as resources,
+    ):
         yield Context(options, resources)

@@ -24,8 +24,8 @@ class FileJournal(ExitStack):
 
     def __init__(self, model: Path, label: str, later: int, context: Context) -> None:
         super().__init__()
-        # Not --jobs: the number of threads moves the last digits, and results must not follow it.
-        self.threads = joblib.cpu_count(only_physical_cores=True)
+        cores = joblib.cpu_count(only_physical_cores=True)
+        self.threads = min(context.options.jobs or cores, cores)
         self.checkpoint_file = model.with_suffix(f".checkpoint{model.suffix}")
         self._log_file = model.with_suffix(".losses.csv")
         self._label, self._context = label, context
@@ -44,6 +44,7 @@ class FileJournal(ExitStack):
             return None  # another command has just finished and removed it
         if "log" not in state:
             raise BenchmarkError(f"{self.checkpoint_file} is no checkpoint. Move it away.")
+        self.say(f"{self._label}: resumed at step {len(state['log'])}.")
         return state
 
     def say(self, message: str) -> None:
@@ -51,8 +52,7 @@ class FileJournal(ExitStack):
 
     def announce(self, device: str, done: int, steps: int, seconds_each: float) -> None:
         left = timedelta(seconds=round((steps - done) * seconds_each))
-        resumed = f", resumed at {done}" if done else ""
-        self.say(f"{self._label}: {steps} steps on {device}{resumed}, about {left}.")
+        self.say(f"{self._label}: {steps} steps on {device}, about {left} to go.")
         if self._later:
             rest = timedelta(seconds=round(self._later * steps * seconds_each))
             self.say(f"The folds that follow take about {rest} more.")

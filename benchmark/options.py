@@ -1,5 +1,6 @@
 """The choices that the command line and the Python API share."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from os import PathLike, fspath
@@ -31,6 +32,7 @@ class Options:
     jobs: int | None = None
     scheduler: str | None = None
     max_minutes: float | None = None
+    device: str = "auto"
     data: Path | None = None
     results: Path = DEFAULT_RESULTS
     save: tuple[str, ...] = ()
@@ -49,6 +51,8 @@ class Options:
             )
         if self.train_db and (self.model or self.params == "predicted"):
             raise BenchmarkError("--train-db goes with neither --model nor --params predicted.")
+        if not re.fullmatch(r"auto|cpu|cuda(:(0|[1-9]\d?))?", str(self.device)):
+            raise BenchmarkError(f"--device {self.device} is not valid: give cpu, cuda or cuda:N.")
         require_count("--jobs", self.jobs, 1)
         require_count("--seed", self.seed, 0)
         if self.max_minutes is not None and not self.max_minutes > 0:

@@ -9,6 +9,7 @@ from typing import Any
 import joblib
 
 import benchmark
+from methods.supervised import DEVICE
 
 _LIBRARIES = ("numpy", "numba", "cv2", "PIL", "scipy", "skimage", "torch")
 
@@ -21,7 +22,7 @@ def provenance() -> dict[str, Any]:
         "created": datetime.now(UTC).isoformat(timespec="microseconds"),
         "versions": {"vesselbench": benchmark.__version__, "python": platform.python_version()}
         | libraries,
-        "hardware": hardware(),
+        "hardware": hardware() + _gpu_in_use(),
     }
 
 
@@ -30,3 +31,10 @@ def hardware() -> str:
     lines = listing.read_text().splitlines() if listing.exists() else []
     models = (line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
     return f"{next(models, platform.machine())}, {joblib.cpu_count()} cores, {platform.system()}"
+
+
+def _gpu_in_use() -> str:
+    torch = sys.modules.get("torch")
+    if torch and DEVICE.get() != "cpu" and torch.cuda.is_initialized():
+        return f", {torch.cuda.get_device_name(None if DEVICE.get() == 'auto' else DEVICE.get())}"
+    return ""

@@ -21,10 +21,6 @@ class TrainingError(ValueError):
     """The training images do not hold enough to learn from. The message says what is lacking."""
 
 
-class DeviceError(ValueError):
-    """The device that was asked for is not here."""
-
-
 @dataclass(frozen=True)
 class Example[Learner: Method]:
     method: Learner  # at this picture's scale

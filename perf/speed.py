@@ -80,7 +80,9 @@ def mixture(bench: Bench) -> Iterator[Figure]:
     rng = np.random.default_rng(0)
     drawn = [
         draw_samples(
-            Example(method, one.image, method.prepare(one.image, one.fov), one.fov, one.reference, rng),
+            Example(
+                method, one.image, method.prepare(one.image, one.fov), one.fov, one.reference, rng
+            ),
             200_000 // len(bench.small),
         )
         for one in bench.small

@@ -41,9 +41,7 @@ def shrunk(line):
     if not line.startswith("benchmark audit"):
         line = re.sub(r"--db (drive|stare|hrf|my-folder)", "--db clinic", line)
     if line.startswith("benchmark study") and "--db" not in line:
-        line += " --db clinic --method " + (
-            "unet --reduced" if "--networks" in line else "bankhead"
-        )
+        line += " --db clinic --method " + ("unet" if "--networks" in line else "bankhead")
     if any(f"--method {name} " in line for name in LONG_TRAINING) and "study" not in line:
         line += f" {TINY}" + " --set patch=32" * ("compact" in line)
     return line
@@ -53,7 +51,7 @@ def shrunk(line):
 def test_the_commands_and_examples_of_a_page_run(page, users_files, cli, monkeypatch):
     if page.stem == "gpu":
         pytest.importorskip("torch", reason="the extra `nets` is not installed")
-        monkeypatch.setattr(METHODS["unet"], "reduced", {"steps": 3, "width": 4, "size": 64})
+        monkeypatch.setattr(METHODS["unet"], "studied", [{"steps": 3, "width": 4, "size": 64}])
     with ExitStack() as stack:
         address = ""
         if page.stem == "cluster":

@@ -36,6 +36,7 @@ def run(
     jobs: shared.Jobs = None,
     scheduler: shared.Scheduler = None,
     max_minutes: shared.MaxMinutes = None,
+    device: shared.Device = "auto",
     data: shared.Data = None,
     results: shared.Results = DEFAULT_RESULTS,
 ) -> None:
@@ -52,6 +53,7 @@ def run(
     options = Options(
         params=params,
         max_minutes=max_minutes,
+        device=device,
         objective=objective,
         scheduler=scheduler,
         model=model,

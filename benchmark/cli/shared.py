@@ -48,6 +48,10 @@ MaxMinutes = Annotated[
     float | None,
     Option(metavar="M", help="Stop training a network after this; the command resumes."),
 ]
+Device = Annotated[
+    str,
+    Option(metavar="auto|cpu|cuda[:N]", help="Where a network trains. auto takes a GPU if it can."),
+]
 Scheduler = Annotated[
     str | None, Option(metavar="ADDRESS", help="Spread the work over a Dask scheduler's workers.")
 ]

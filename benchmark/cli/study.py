@@ -20,10 +20,8 @@ def study(
         bool, Option("--networks", help="Train and score the networks instead; best on a GPU.")
     ] = False,
     seeds: Annotated[int, Option(min=1, metavar="N", help="Networks: repeat with N seeds.")] = 1,
-    reduced: Annotated[
-        bool, Option("--reduced", help="Networks: small and short, for a machine without a GPU.")
-    ] = False,
     max_minutes: shared.MaxMinutes = None,
+    device: shared.Device = "auto",
     seed: shared.Seed = 0,
     jobs: shared.Jobs = None,
     scheduler: shared.Scheduler = None,
@@ -41,20 +39,21 @@ def study(
     from benchmark.study import classical
     from benchmark.study.networks import study_networks
 
-    if not networks and (seeds > 1 or reduced or max_minutes is not None):
-        raise BenchmarkError("--seeds, --reduced and --max-minutes go with --networks.")
+    if not networks and (seeds > 1 or device != "auto" or max_minutes is not None):
+        raise BenchmarkError("--seeds, --device and --max-minutes go with --networks.")
     options = Options(
         seed=seed,
         jobs=jobs,
         scheduler=scheduler,
         max_minutes=max_minutes,
+        device=device,
         data=data,
         results=results,
     )
     chosen = databases or ["all"], methods or ["all"], options, out
     with shared.explaining_compilation():
         if networks:
-            study_networks(*chosen, seeds, reduced)
+            study_networks(*chosen, seeds)
         else:
             classical.study(*chosen)
     print(render_view("networks" if networks else "summary", [out], "text"), end="")

@@ -27,6 +27,7 @@ def train(
     jobs: shared.Jobs = None,
     scheduler: shared.Scheduler = None,
     max_minutes: shared.MaxMinutes = None,
+    device: shared.Device = "auto",
     data: shared.Data = None,
     results: shared.Results = DEFAULT_RESULTS,
 ) -> None:
@@ -41,6 +42,7 @@ def train(
     options = Options(
         params=params,
         max_minutes=max_minutes,
+        device=device,
         objective=objective,
         scheduler=scheduler,
         split=split,

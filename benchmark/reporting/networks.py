@@ -21,9 +21,11 @@ def network_tables(records: Sequence[Record]) -> list[Table]:
 
 
 def _table(records: Sequence[Record]) -> Table:
+    protocol = records[0].protocol
     runs: dict[tuple[str, str], list[Record]] = {
         (name, setting_label(Contender(name, 0, "published", changes_for(method, changes)))): []
         for name, method in LONG_TRAINING.items()
+        if protocol.location or method.studied_splits.get(protocol.database) == protocol.split
         for changes in method.studied
     }
     for record in records:
@@ -32,7 +34,7 @@ def _table(records: Sequence[Record]) -> Table:
         )
     titles = shown_scores(records)
     rows = [
-        [*row, *(_cell(seeds, name) for name in titles), str(len(seeds))]
+        [*row, *(_cell(seeds, name) for name in titles), _steps(seeds), str(len(seeds))]
         for row, seeds in runs.items()
     ]
     notes = [
@@ -46,7 +48,7 @@ def _table(records: Sequence[Record]) -> Table:
     ]
     return Table(
         database_title(records[0]),
-        ["Method", "Setting", *titles.values(), "Runs"],
+        ["Method", "Setting", *titles.values(), "Steps", "Runs"],
         rows,
         2,
         notes,
@@ -57,3 +59,7 @@ def _cell(records: Sequence[Record], score: str) -> str:
     values = [value for one in records if (value := figures(one).get(score)) is not None]
     spread = f" ± {percent(stdev(values))}" if len(values) > 1 else ""
     return percent(fmean(values)) + spread if values else ""
+
+
+def _steps(records: Sequence[Record]) -> str:
+    return str(records[0].images[0].parameters["steps"]) if records else ""

@@ -45,7 +45,9 @@ def edge_overlay(image: Image, segments: Sequence[Segment]) -> Image:
 
 def landmark_overlay(image: Image, points: Floats) -> Image:
     overlay, radius = image.copy(), max(max(image.shape) // 150, 2)
-    for x, y in np.rint(points).astype(int).tolist():
+    hues = np.linspace(0, 255, len(points), endpoint=False).astype(np.uint8)
+    colours = cv2.applyColorMap(hues[:, None], cv2.COLORMAP_TURBO)[:, 0, ::-1].tolist()
+    for (x, y), colour in zip(np.rint(points).astype(int).tolist(), colours, strict=True):
         cv2.circle(overlay, (x, y), radius + 1, (0, 0, 0), cv2.FILLED, cv2.LINE_AA)
-        cv2.circle(overlay, (x, y), radius, MISSED, cv2.FILLED, cv2.LINE_AA)
+        cv2.circle(overlay, (x, y), radius, colour, cv2.FILLED, cv2.LINE_AA)
     return overlay

@@ -80,8 +80,7 @@ def wide_table(title: str, cells: Cells, records: Sequence[Record]) -> Table:
     caveats = {one.contender.method: one.contender.caveat for one in records}
     notes += [f"{method}: {caveat}." for method, caveat in caveats.items() if caveat]
     notes.append(
-        "The table of scores says where each setting comes from, which saw scored images, and "
-        "which are reduced."
+        "The table of scores says where each setting comes from, and which saw scored images."
     )
     rows = [
         [*row, *(cells[row].get(protocol, "") for protocol in columns)]

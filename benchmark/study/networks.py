@@ -1,22 +1,24 @@
 """`study --networks`: the landmark paper's ablations and the compact network, as time allows."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import product
 from pathlib import Path
+from typing import Any
 
 from benchmark import runner
-from benchmark.context import open_context
+from benchmark.context import Context, open_context
 from benchmark.errors import BenchmarkError, OutOfTimeError
+from benchmark.given_models import require_extra
 from benchmark.options import Options, expand
 from benchmark.planning import make_plan
 from benchmark.settings import changes_for, find_method
+from benchmark.study.claims import write_claims
 from benchmark.study.classical import present_databases, write_tables
 from benchmark.study.keeping import keep
+from benchmark.study.landmarks import study_landmarks
+from databases.sample import Database
 from methods.registry import LONG_TRAINING
-
-DATABASES = ("drive", "chase", "stare")  # those of the paper, the most used first
-SPLITS = {"chase": "landmark"}  # STARE keeps two folds: leaving one out costs ten times as much
+from methods.supervised import HasLandmarks, LongTrained
 
 
 def study_networks(
@@ -25,31 +27,60 @@ def study_networks(
     options: Options,
     out: Path,
     seeds: int,
-    reduced: bool,
 ) -> None:
     """All of one seed comes before any of the next, so a stop leaves the most useful part done."""
     if others := set(expand(method_names, LONG_TRAINING)) - set(LONG_TRAINING):
         find_method(other := others.pop())
         raise BenchmarkError(f"{other} is no network. These are: {', '.join(LONG_TRAINING)}.")
-    methods = [LONG_TRAINING[name] for name in expand(method_names, LONG_TRAINING)]
-    databases, left_out = present_databases(
-        expand(database_names, DATABASES), database_names, options, SPLITS
-    )
-    work = [
-        (seed, database, method, changes_for(method, changes))
-        for seed, database, method in product(
-            range(options.seed, options.seed + seeds), databases, methods
-        )
-        for changes in ([{**method.studied[0], **method.reduced}] if reduced else method.studied)
-    ]
     with open_context(options) as context:
-        context.say(left_out)
-        for number, (seed, database, method, changes) in enumerate(work, 1):
+        rows = [
+            row
+            for name in expand(method_names, LONG_TRAINING)
+            for row in _rows(LONG_TRAINING[name], database_names, context)
+        ]
+        rows.sort(key=lambda row: row[1].name != "drive")  # the claims are tested there first
+        work = [(seed, row) for seed in range(options.seed, options.seed + seeds) for row in rows]
+        for number, (seed, (method, database, changes)) in enumerate(work, 1):
             if context.is_overdue():
                 raise OutOfTimeError(f"before run {number} of {len(work)}")
-            context.options = replace(options, seed=seed, extras=True)
-            plan = make_plan(method, database, changes, context)
             context.say(f"Run {number} of {len(work)}: {method.name} on {database.name}.")
-            for record in runner.score(database, [plan], context):
-                keep(record, out, with_curves=seed == options.seed)
+            context.options = replace(options, seed=seed, extras=True)
+            study_row(method, database, changes, context, out, is_first=seed == options.seed)
             write_tables(out)
+            write_claims(out)
+
+
+def _rows(
+    method: type[LongTrained], database_names: Sequence[str], context: Context
+) -> list[tuple[type[LongTrained], Database, Mapping[str, Any]]]:
+    require_extra(method, training=True)
+    from methods.networks.inference import chosen_device
+
+    names = expand(database_names, method.studied_splits)
+    databases, left_out = present_databases(
+        names, database_names, context.options, method.studied_splits
+    )
+    context.say(left_out)
+    shorter = method.studied_without_gpu if chosen_device().type == "cpu" else {}
+    return [
+        (method, database, changes_for(method, {**shorter, **changes}))
+        for database in databases
+        for changes in method.studied
+    ]
+
+
+def study_row(
+    method: type[LongTrained],
+    database: Database,
+    changes: Mapping[str, Any],
+    context: Context,
+    out: Path,
+    is_first: bool,
+) -> None:
+    """Train and score one setting with the context's seed, and keep its record in `out`."""
+    plan = make_plan(method, database, changes, context)
+    record, *observers = runner.score(database, [plan], context)
+    for kept in (record, *observers):
+        keep(kept, out, with_curves=is_first)
+    if issubclass(method, HasLandmarks):
+        study_landmarks(plan, record, database, context, out)

@@ -12,7 +12,7 @@ _WIDTH = 640  # px; the lengths below are for a picture of this width
 
 def degraded(image: Image, fov: Mask, rng: Generator) -> Image:
     """Return the photograph with a random half of the faults, each of random strength."""
-    light = (image.astype(np.float32) / 255) ** _GAMMA
+    light = np.asarray((image / np.float32(255)) ** _GAMMA, np.float32)
     for fault in (_unevenly_lit, _hazy, _blurred, _underexposed):
         if rng.random() < 0.5:
             light = fault(light, fov, rng)

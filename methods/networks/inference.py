@@ -12,7 +12,8 @@ from methods.contract import Model
 from methods.networks.architectures import PaperNetwork
 from methods.networks.landmarks import soft_argmax, warped
 from methods.networks.settings import TransUnet, TransUnetLandmark, Unet
-from methods.supervised import DEVICE, DeviceError
+from methods.parameters import ParameterError
+from methods.supervised import DEVICE
 
 _BUILDING = threading.Lock()
 _latest: list[tuple[Model, PaperNetwork]] = []
@@ -25,7 +26,7 @@ def chosen_device() -> torch.device:
         return torch.device("cuda" if torch.cuda.is_available() else "cpu")
     device = torch.device(name)
     if device.type == "cuda" and (device.index or 0) >= (gpus := _usable_gpus()):
-        raise DeviceError(f"There is no device {name}: PyTorch can use {gpus} GPUs here.")
+        raise ParameterError(f"There is no device {name}: PyTorch can use {gpus} GPUs here.")
     return device
 
 

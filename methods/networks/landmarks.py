@@ -16,7 +16,7 @@ def soft_argmax(features: Tensor) -> Tensor:
     _, _, height, width = features.shape
     maps = features.to(torch.float32, memory_format=torch.contiguous_format).flatten(2)
     standardised = functional.layer_norm(maps, [height * width], eps=1e-6)
-    weights = (SHARPNESS * standardised).softmax(dim=2).unflatten(2, (height, width))
+    weights = (SHARPNESS * standardised).softmax(dim=2).view(features.shape)
     x, y = (_centres(length, features.device) for length in (width, height))
     return torch.stack([(weights.sum(2) * x).sum(2), (weights.sum(3) * y).sum(2)], dim=-1)
 
@@ -25,7 +25,7 @@ def gaussian_maps(landmarks: Tensor, like: Tensor, sigma: Tensor) -> Tensor:
     """Equation 12 as a map around each of the image's own landmarks; no label enters it."""
     along_x, along_y = (
         torch.exp(-(_centres(length, like.device)[:, None] - centre).square() / (2 * sigma**2))
-        for length, centre in zip(like.shape[:1:-1], landmarks[:, None].unbind(-1), strict=True)
+        for length, centre in zip(like.shape[:-3:-1], landmarks[:, None].unbind(-1), strict=True)
     )
     return (along_y[:, :, None] * along_x[:, None]).to(like.dtype).permute(0, 3, 1, 2)
 

@@ -13,7 +13,7 @@ class GroupNorm(nn.GroupNorm):
     def forward(self, input: Tensor) -> Tensor:
         if input.is_cpu and len(input) == 1:
             arguments = input, self.weight, self.bias, self.num_groups, self.eps
-            return torch.as_tensor(_GroupNormOfOneImage.apply(*arguments))  # type: ignore[no-untyped-call]
+            return torch.as_tensor(_GroupNormOfOneImage.apply(*arguments))
         return super().forward(input)
 
 
@@ -24,7 +24,8 @@ class _GroupNormOfOneImage(torch.autograd.Function):
     def forward(
         ctx: Any, features: Tensor, weight: Tensor, bias: Tensor, groups: int, eps: float
     ) -> Tensor:
-        means, variances = torch.batch_norm_update_stats(features, *torch.zeros(2, len(bias)), 0)
+        zeros = torch.zeros_like(bias)  # as running statistics, they make the result float32
+        means, variances = torch.batch_norm_update_stats(features, zeros, zeros.clone(), 0)
         mean = _group_means(means, groups)
         variance = _group_means(variances + (means - mean).square(), groups)
         ctx.save_for_backward(features, weight, mean, variance)
@@ -37,7 +38,16 @@ class _GroupNormOfOneImage(torch.autograd.Function):
         if not features.is_contiguous():  # the fast kernels need both in one layout
             gradient = gradient.contiguous(memory_format=torch.channels_last)
         _, of_weight, of_bias = torch.ops.aten.native_batch_norm_backward(
-            gradient, features, weight, mean, variance, None, None, False, ctx.eps, [False, True, True]
+            gradient,
+            features,
+            weight,
+            mean,
+            variance,
+            None,
+            None,
+            False,
+            ctx.eps,
+            [False, True, True],
         )
         # What reaches the features through their group's mean and variance is linear in them.
         scale = (variance + ctx.eps).rsqrt()
@@ -55,8 +65,8 @@ def _group_means(channels: Tensor, groups: int) -> Tensor:
 
 
 def doubled(features: Tensor) -> Tensor:
-    """Enlarge a feature map twofold, bilinearly. torch's gradient scatters, and this one gathers."""
-    return torch.as_tensor(_Doubling.apply(features))  # type: ignore[no-untyped-call]
+    """Enlarge a feature map twofold, bilinearly. The gradient gathers, where torch's scatters."""
+    return torch.as_tensor(_Doubling.apply(features))
 
 
 class _Doubling(torch.autograd.Function):

@@ -21,7 +21,7 @@ from methods.networks.trainer import Trainer, as_arrays
 from methods.supervised import Journal, TrainingError
 
 _WARM_STEPS = 3  # these allocate and choose kernels
-_TIMED_STEPS, _TIMED_SECONDS = 500, 10  # the estimate of the time rests on whichever ends first
+_TIMED_SHARE, _TIMED_SECONDS = 0.05, 20  # the estimate of the time rests on whichever ends first
 
 
 def train(setting: Network, pictures: Sequence[Floats], seed: int, journal: Journal) -> Model:
@@ -41,7 +41,8 @@ def train(setting: Network, pictures: Sequence[Floats], seed: int, journal: Jour
             if timed == 0:
                 started = _time_when_done(trainer)
             elif timed > 0 and not announced:
-                if timed >= _TIMED_STEPS or time.perf_counter() > started + _TIMED_SECONDS:
+                enough = timed >= max(_TIMED_SHARE * setting.steps, 3)
+                if enough or time.perf_counter() > started + _TIMED_SECONDS:
                     each, announced = (_time_when_done(trainer) - started) / timed, True
                     journal.announce(_device_name(device), trainer.step, setting.steps, each)
             if journal.advance(trainer.step) or trainer.step == setting.steps:

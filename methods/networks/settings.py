@@ -12,7 +12,14 @@ import numpy as np
 
 from methods.arrays import Floats, Image, Mask, Plane, Score
 from methods.contract import DATABASES, Model, Preset
-from methods.networks.framing import Framed, frame, tinted, training_picture, with_degraded_copies, with_flips
+from methods.networks.framing import (
+    Framed,
+    frame,
+    tinted,
+    training_picture,
+    with_degraded_copies,
+    with_flips,
+)
 from methods.parameters import Choice, Numbers, Parameter, Real, Step, Switch, Whole
 from methods.supervised import LongTrained, TrainingSet, Variants
 

@@ -83,11 +83,7 @@ class Trainer:
         if isinstance(self.loss, LandmarkLoss):
             self.loss.progress.copy_(progress)
         self.optimiser.zero_grad()
-        batch = self.random_batch()
-        with torch.autocast(
-            self.device.type, torch.bfloat16, enabled=self.mixed_precision, cache_enabled=False
-        ):
-            total, parts = self._forward(batch)
+        total, parts = self.random_loss()
         total.backward()  # type: ignore[no-untyped-call]
         self.optimiser.step()
         self._parts.copy_(parts.detach())
@@ -105,6 +101,13 @@ class Trainer:
         torch.default_generator.manual_seed(seed)
         if self.device.type == "cuda":
             torch.cuda.manual_seed(seed)
+
+    def random_loss(self) -> tuple[Tensor, Tensor]:
+        batch = self.random_batch()
+        with torch.autocast(
+            self.device.type, torch.bfloat16, enabled=self.mixed_precision, cache_enabled=False
+        ):
+            return self._forward(batch)
 
     def random_batch(self) -> Batch:
         setting = self.setting

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from skimage.morphology import skeletonize
 from sklearn.metrics import average_precision_score
 
 import benchmark
@@ -41,8 +42,10 @@ def test_cldice_forgives_a_wrong_width_but_not_a_lost_thin_vessel():
     thick, thin = np.s_[10:19, :], np.s_[30, :]
     assert extras(bars(np.s_[12:17, 2:-2]), bars(thick))["cldice"] == 100
     found = extras(bars(thick), bars(thick, thin))
-    # The thick bar's skeleton has 112 of the reference's 232 skeleton pixels.
-    assert found["cldice"] == pytest.approx(100 * 2 * 112 / (112 + 232))
+    # All of the mask's skeleton is on the reference, and of the reference's only the thick bar's.
+    kept, whole = (skeletonize(mask).sum() for mask in (bars(thick), bars(thick, thin)))
+    assert whole == kept + 120
+    assert found["cldice"] == pytest.approx(100 * 2 * kept / (kept + whole))
     assert (found["thin_sn"], found["components"], found["precision"]) == (0, -1, 100)
 
 
@@ -81,7 +84,7 @@ def test_they_come_on_request_and_stay_in_the_record(folder_db, cli):
 )
 def test_the_second_observers_cldice_is_that_of_its_authors_code(folder, expected, real):
     name = folder.lower().removesuffix("_db1")
-    rows = benchmark.run(name, "bankhead", extras=True, data=real(folder).parent)
+    rows = benchmark.run(name, "bankhead", extras=True, region="frame", data=real(folder).parent)
     assert rows["cldice"].iloc[-1] == pytest.approx(expected, abs=0.005)
 
 

@@ -7,7 +7,7 @@ from benchmark.storage.models import read_model  # noqa: E402
 from databases.phantom import draw_phantom  # noqa: E402
 from methods.networks import exported, landmarks, losses  # noqa: E402
 from methods.networks.architectures import CompactNetwork  # noqa: E402
-from methods.networks.augmentation import Album, richest_window  # noqa: E402
+from methods.networks.augmentation import TrainingImages, richest_window  # noqa: E402
 from methods.networks.framing import training_picture, with_flips  # noqa: E402
 from methods.networks.inference import paper_network  # noqa: E402
 from methods.networks.loop import export  # noqa: E402
@@ -124,7 +124,7 @@ def test_batches_keep_labels_on_their_vessels_and_pictures_apart():
             np.array([label, label, np.full(shape, number), label, np.ones(shape)], np.float32)
         )
     torch.manual_seed(0)
-    batch = Album(pictures, CPU).patches(64, 48)
+    batch = TrainingImages(pictures, CPU).patches(64, 48)
     torch.testing.assert_close(batch.pictures[:, :1], batch.labels)
     sources = [
         set(one[2][fov[0] > 0].round().tolist()) - {0}
@@ -155,7 +155,7 @@ def test_the_exported_network_is_the_torch_one_also_in_pieces(monkeypatch):
 @pytest.mark.parametrize("setting", [TINY, Compact(size=64, width=4, patch=32, batch=2, steps=10)])
 def test_a_step_compiles_into_one_graph_as_it_must_for_capture_on_a_gpu(setting, eye):
     trainer = Trainer(setting, [picture(setting, eye)], 0, CPU)
-    trainer.forward = torch.compile(trainer.random_loss, backend="aot_eager", fullgraph=True)
+    trainer._forward = torch.compile(trainer.loss, backend="aot_eager", fullgraph=True)
     trainer.advance()
     assert (trainer.log[0] > 0).all()
 
