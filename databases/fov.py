@@ -11,9 +11,11 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from databases.margins import LIGHTEST_SURROUND, remove_margin
 from databases.sample import Image, Mask
 
 type Floats = NDArray[np.float64]
+type Disc = tuple[float, float, float]  # x, y, radius
 
 # A curve c is c0 x + c1 y + c2 (x² + y²) + c3 (x² - y²) + c4 2xy = 1 around the rays' origin.
 # Lines, circles and ellipses differ only in how many terms they use, so they share all the code.
@@ -28,11 +30,13 @@ TERMS = np.stack([COS, SIN, np.ones(RAYS), COS**2 - SIN**2, 2 * COS * SIN])  # a
 
 BLACK = 8  # grey level up to which a whole picture counts as black
 WHITE = 235  # grey level from which the corners count as a white surround
-LIGHTEST_SURROUND = 72  # some of ARIA's surrounds are a grey of 60
+LIT = 0.1  # share of a thumbnail's range of brightness from which a pixel counts as lit
 LEAST_STEP = 6  # grey levels across the rim
 RIM_LEVEL = 0.3  # share of that step at which the published masks put the rim
 LEAST_RAYS = 12  # that a curve has to rest on; more where their contrast is low
 MOST_CUTS = 4
+MOST_MARGINS = 4  # of different colours
+SMALLEST_EYE = 0.25  # radius of a further eye, as a share of the largest one's
 
 
 @dataclass(frozen=True)
@@ -47,17 +51,48 @@ class Rim:
 
 
 def estimate_fov(image: Image) -> Mask:
-    """The FOV of an H x W x 3 RGB photograph, without its notch or any text.
+    """The FOV of an H x W x 3 RGB photograph, without its notch, any text or a page's margin.
 
     A picture with no surround is all FOV, and a black one has none.
     """
-    shape = image.shape[0], image.shape[1]
     if is_black(image):
-        return np.zeros(shape, bool)
-    rim = find_rim(image)
-    outline = fit_ellipse(rim)
-    outline += fit_cuts(rim, outline)
-    return fill(outline, rim.origin, shape)
+        return np.zeros(image.shape[:2], bool)
+    photograph, top, left = image, 0, 0
+    for _ in range(MOST_MARGINS):
+        if not (found := remove_margin(photograph)):
+            break
+        page, (rows, columns) = found
+        photograph, top, left = page[rows, columns], top + rows.start, left + columns.start
+    white = has_white_surround(photograph)
+    disc = largest_disc(*lit_thumbnail(photograph, white))
+    rim = find_rim(photograph, white, disc)
+    fov = fill(fit_outline(rim), rim.origin, (photograph.shape[0], photograph.shape[1]))
+    if photograph is image:
+        return fov
+    bottom, right = np.subtract(image.shape[:2], fov.shape) - (top, left)
+    return np.pad(fov, ((top, bottom), (left, right)))
+
+
+def shows_several_eyes(image: Image) -> bool:
+    """Whether the picture has a second lit region with a rim of its own, as a stereo pair has."""
+    if found := remove_margin(image):
+        image = found[0]
+    white = has_white_surround(image)
+    # The lower level finds an eye that is much darker than the other.
+    for level in (LIT, LIT / 3):
+        lit, stride = lit_thumbnail(image, white, level)
+        x, y, radius = largest_disc(lit, stride)
+        rows, columns = stride * np.indices(lit.shape)
+        other = largest_disc(lit & (np.hypot(columns - x, rows - y) > radius), stride)
+        if other[2] < max(SMALLEST_EYE * radius, 8):
+            continue
+        # Short rays, since one that goes on into a third eye finds no lasting fall.
+        outline = fit_outline(find_rim(image, white, other, reach=1.5))
+        dx, dy = x - other[0], y - other[1]
+        terms = np.array([dx, dy, dx**2 + dy**2, dx**2 - dy**2, 2 * dx * dy])
+        if any(curve @ terms > 1 for curve in outline):
+            return True
+    return False
 
 
 def is_black(image: Image) -> bool:
@@ -65,11 +100,17 @@ def is_black(image: Image) -> bool:
     return bool(image[::64].max() <= BLACK and image.max() <= BLACK)
 
 
-def find_rim(image: Image) -> Rim:
-    """On each ray, the sharp fall to a surround that stays dark."""
+def has_white_surround(image: Image) -> bool:
+    return bool(np.median(image[[0, 0, -1, -1], [0, -1, 0, -1]].min(axis=1)) >= WHITE)
+
+
+def find_rim(image: Image, white: bool, disc: Disc, reach: float = 5) -> Rim:
+    """Find on each ray from the disc's centre the sharp fall to a surround that stays dark.
+
+    `reach` is the rays' length in radii of the disc.
+    """
     height, width = image.shape[:2]
-    white = bool(np.median(image[[0, 0, -1, -1], [0, -1, 0, -1]].min(axis=1)) >= WHITE)
-    x, y, room = deepest_point(image, white)
+    x, y, room = disc
     frame = np.minimum(
         np.where(COS > 0, width - 1 - x, -x) / COS, np.where(SIN > 0, height - 1 - y, -y) / SIN
     )
@@ -81,7 +122,7 @@ def find_rim(image: Image) -> Rim:
         return brightness(image[rows, columns], white).astype(np.float32)
 
     # The limit keeps the samples dense on a FOV that is small in its frame.
-    coarse = np.minimum(frame, 5 * room)[:, None] * np.linspace(0, 1, 128)
+    coarse = np.minimum(frame, reach * room)[:, None] * np.linspace(0, 1, 128)
     profiles = along_rays(coarse)
     rough = coarse[np.arange(RAYS), steepest_lasting_fall(profiles)]
     spacing = max(room / 300, 0.5)
@@ -106,13 +147,17 @@ def brightness(pixels: Image, white_surround: bool) -> NDArray[np.uint8]:
     return np.maximum(np.maximum(pixels[..., 0], pixels[..., 1]), pixels[..., 2])
 
 
-def deepest_point(image: Image, white_surround: bool) -> tuple[float, float, float]:
-    """Centre (x, y) and radius of the largest lit disc, which no text or notch can hold."""
+def lit_thumbnail(image: Image, white_surround: bool, level: float = LIT) -> tuple[Mask, int]:
+    """Return which pixels of a thumbnail are lit, and its stride in the image."""
     stride = max(1, min(image.shape[:2]) // 96)
     thumbnail = cv2.medianBlur(brightness(image[::stride, ::stride], white_surround), 3)
     darkest, brightest = int(thumbnail.min()), int(thumbnail.max())
-    lit = np.pad(thumbnail >= darkest + 0.1 * (brightest - darkest), 1).astype(np.uint8)
-    depth = cv2.distanceTransform(lit, cv2.DIST_L2, 5)[1:-1, 1:-1]
+    return thumbnail >= darkest + level * (brightest - darkest), stride
+
+
+def largest_disc(lit: Mask, stride: int) -> Disc:
+    """The largest lit disc, which no text or notch can hold, in pixels of the image."""
+    depth = cv2.distanceTransform(np.pad(lit, 1).astype(np.uint8), cv2.DIST_L2, 5)[1:-1, 1:-1]
     # In a long frame many points tie; the middle one sees both ends.
     deepest = np.argwhere(depth == depth.max())
     row, column = deepest[len(deepest) // 2]
@@ -150,6 +195,11 @@ def sharp_step(profiles: NDArray[np.float32]) -> tuple[Floats, Floats, Floats]:
     beyond = np.where(np.arange(smooth.shape[1]) > start[:, None] + 2 * half, smooth, 0)
     lasting = beyond.max(axis=1) < level[:, 0]
     return np.where(sharp & lasting, start + above, np.nan), outside, step
+
+
+def fit_outline(rim: Rim) -> list[Curve]:
+    ellipse = fit_ellipse(rim)
+    return ellipse + fit_cuts(rim, ellipse)
 
 
 def fit_ellipse(rim: Rim) -> list[Curve]:

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
-from databases.fov import estimate_fov
+from databases.fov import estimate_fov, shows_several_eyes
 from databases.images import read_image, read_mask
 from databases.phantom import draw_phantom
 
@@ -105,6 +105,92 @@ def test_strides_and_threads_change_nothing():
     with ThreadPoolExecutor(4) as pool:
         for fov in pool.map(estimate_fov, [image, np.asfortranarray(image)] * 4):
             np.testing.assert_array_equal(fov, expected)
+
+
+def on_page(image, sides, colour):
+    """With a margin of so many pixels at the top, bottom, left and right."""
+    return cv2.copyMakeBorder(image, *sides, cv2.BORDER_CONSTANT, value=colour)
+
+
+def placed(fov, sides):
+    return np.pad(fov, (sides[:2], sides[2:]))
+
+
+WHITE, CREAM = (255, 255, 255), (245, 235, 210)
+
+
+@pytest.mark.parametrize("colour", [WHITE, CREAM, (128, 128, 128), (170, 210, 250)])
+@pytest.mark.parametrize("sides", [(40, 40, 40, 40), (0, 90, 0, 0), (0, 0, 700, 30), (2, 2, 2, 2)])
+@pytest.mark.parametrize("shape", ["centred", "cut by the frame"])
+def test_a_page_margin_is_left_out(shape, sides, colour):
+    page, drawn = on_page(photograph(SHAPES[shape]), sides, colour), placed(SHAPES[shape], sides)
+    grain = np.random.default_rng(0).normal(0, 3, page.shape)
+    scan = cv2.imencode(".jpg", (page + grain).clip(0, 255).astype(np.uint8), [1, 75])[1]
+    for image in (page, cv2.imdecode(scan, cv2.IMREAD_COLOR)):
+        assert dice(estimate_fov(image), drawn) > 0.99
+        assert not shows_several_eyes(image)
+
+
+def test_a_clean_margin_changes_no_pixel_of_the_fov():
+    image, sides = draw_phantom(1).image, (40, 10, 0, 25)
+    expected = placed(estimate_fov(image), sides)
+    np.testing.assert_array_equal(estimate_fov(on_page(image, sides, CREAM)), expected)
+
+
+def test_a_page_may_have_a_caption_two_colours_and_a_line_round_it():
+    page = on_page(photograph(CENTRED), (30, 70, 30, 30), WHITE)
+    cv2.putText(page, "Figure 1. Left eye", (30, 555), cv2.FONT_HERSHEY_SIMPLEX, 1, (0, 0, 0), 2)
+    drawn = placed(CENTRED, (30, 70, 30, 30))
+    assert dice(estimate_fov(page), drawn) > 0.995
+    for width, colour in ((50, (150, 150, 160)), (3, (0, 0, 0))):
+        sides = (width,) * 4
+        assert dice(estimate_fov(on_page(page, sides, colour)), placed(drawn, sides)) > 0.995
+
+
+def test_a_photograph_may_lie_askew_on_its_page():
+    sides, turn = (60,) * 4, cv2.getRotationMatrix2D((380, 300), 5, 1)
+    page = on_page(photograph(CENTRED), sides, CREAM)
+    askew = cv2.warpAffine(page, turn, (760, 600), borderValue=CREAM)
+    assert dice(estimate_fov(askew), placed(CENTRED, sides)) > 0.995
+
+
+def test_an_eye_may_lie_on_the_page_without_a_black_frame():
+    assert dice(estimate_fov(photograph(CENTRED, CREAM)), CENTRED) > 0.99
+
+
+def test_an_evenly_lit_retina_that_fills_a_side_is_no_margin():
+    fov = SHAPES["a crop with part of the rim"]
+    assert dice(estimate_fov(fov[..., None] * np.uint8([180, 90, 40])), fov) > 0.99
+
+
+def test_the_retina_round_an_optic_disc_is_no_margin():
+    grey = 100 + 12 * np.sin(Y / 40) * np.sin(X / 50) * np.sin(np.pi * Y / 479)
+    grey[disc(320, 240, 80)] = (250 - np.hypot(X - 320, Y - 240))[disc(320, 240, 80)]
+    assert estimate_fov(np.dstack([grey.astype(np.uint8)] * 3)).all()
+
+
+ARRANGEMENTS = {
+    "side by side": lambda eye: np.hstack([eye, eye]),
+    "one above the other": lambda eye: np.vstack([eye, eye]),
+    "nine": lambda eye: np.tile(eye, (3, 3, 1)),
+    "touching": lambda eye: np.tile(eye[20:460, 100:540], (2, 2, 1)),
+    "joined at a cut": lambda eye: np.tile(eye[70:410], (2, 1, 1)),
+    "on a page": lambda eye: np.tile(on_page(eye, (20,) * 4, CREAM), (1, 2, 1)),
+    "with a gutter": lambda eye: np.hstack([on_page(eye, (0, 0, 0, 30), WHITE), eye]),
+    "on white": lambda eye: np.tile(np.where(CENTRED[..., None], eye, 255), (1, 2, 1)),
+    "one smaller": lambda eye: np.hstack([eye, np.pad(eye[::2, ::2], ((0, 240), (0, 0), (0, 0)))]),
+    "one darker": lambda eye: np.hstack([eye, eye // 8]),
+}
+
+
+@pytest.mark.parametrize("arrangement", ARRANGEMENTS)
+def test_several_eyes_are_noticed(arrangement):
+    assert shows_several_eyes(ARRANGEMENTS[arrangement](photograph(CENTRED)))
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_a_single_eye_of_any_shape_is_not_taken_for_several(shape):
+    assert not shows_several_eyes(photograph(SHAPES[shape]))
 
 
 def assert_agreement(pairs, count):
