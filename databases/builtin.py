@@ -70,7 +70,7 @@ def how_to_get(description: Description, data_dir: Path | None = None) -> str:
     archives = " ".join(description.archives)
     data = f" --data {shlex.quote(str(data_dir))}" if data_dir else ""
     return (
-        f"{start} its files at {description.address} and run "
+        f"{start} its files at {description.page or description.address} and run "
         f"`benchmark data get {description.name} --from {archives}{data}`."
     )
 

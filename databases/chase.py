@@ -26,7 +26,9 @@ CHASE = Description(
     observers=("1stHO", "2ndHO"),
     terms="CC BY 4.0",
     citation="Fraz et al., IEEE TBME 59(9), 2012, doi:10.1109/TBME.2012.2205687",
-    address="https://researchdata.kingston.ac.uk/96/1/",
+    address="https://researchinnovation.kingston.ac.uk/files/40659508/",
+    page="https://researchinnovation.kingston.ac.uk/en/datasets/"
+    "chasedb1-retinal-vessel-reference-dataset-4/",
     archives=("CHASEDB1.zip",),
     ids=_IDS,
     subjects={eye: eye[:-1] for eye in _IDS},

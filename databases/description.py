@@ -27,6 +27,7 @@ class Description:
     splits: Mapping[str, Split]
     downloadable: bool = True
     official_split: bool = False  # whether `standard` is the split of the database's makers
+    page: str = ""  # where a browser finds the archives, if not at the address
     aliases: tuple[str, ...] = ()
     subjects: Mapping[str, str] = field(default_factory=dict)  # by id, where images share one
     # Images that some copies lack. With any, every id that fits a pattern is taken, listed or not.

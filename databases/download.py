@@ -2,7 +2,9 @@
 
 import os
 import shutil
+import ssl
 import tempfile
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -17,7 +19,9 @@ from databases.files import FOLDERS, Role, files_below, read_role
 from databases.images import read_size
 from databases.survey import distinct
 
-TIMEOUTS = (4.0, 8.0)  # seconds to connect, and of silence once connected
+TIMEOUTS = (30.0, 60.0)  # seconds to connect, and of silence once connected
+PAUSES = (1.0, 3.0, 9.0)  # seconds before each further try
+_BUSY = (408, 429, 500, 502, 503, 504)  # the HTTP statuses that may pass
 
 type Progress = Callable[[str, int, int], None]  # file name, bytes so far, total or 0
 
@@ -102,16 +106,41 @@ class _Meter:
 
 
 def _fetch(url: str, file: Path, progress: Progress | None) -> None:
+    # pooch's own retries need a registry of files, and repeat a 404 or a bad certificate too.
     import pooch
 
     meter = _Meter(file, progress)
     fetch = pooch.HTTPDownloader(progressbar=meter, chunk_size=1 << 16, timeout=TIMEOUTS)
-    try:
-        fetch(url, str(file), None)
-    except OSError as error:  # the errors of requests are among these, and are pages long
-        status = getattr(getattr(error, "response", None), "status_code", None)
-        cause = f"HTTP {status}" if status else error.strerror or "no connection, or it broke off"
-        raise DataError(f"{url}: {cause}.") from error
+    for pause in (*PAUSES, None):
+        try:
+            fetch(url, str(file), None)
+            return
+        except OSError as error:  # the errors of requests are among these
+            cause, may_pass = _diagnose(error)
+            if pause is None or not may_pass:
+                raise DataError(f"{url}: {cause}.") from error
+            time.sleep(pause)
+
+
+def _diagnose(error: OSError) -> tuple[str, bool]:
+    """Return the cause of a failed download in a line, and whether another try may succeed."""
+    import requests
+
+    # requests wraps the cause several times, in a message that is pages long.
+    root: BaseException = error
+    while type(root).__module__.startswith(("requests", "urllib3")) and root.__context__:
+        root = root.__context__
+    detail = getattr(root, "strerror", None) or str(root)
+    if isinstance(root, ssl.SSLCertVerificationError):
+        remedy = "Behind a proxy that signs its own, set REQUESTS_CA_BUNDLE to its certificate file"
+        return f"the certificate is not trusted ({root.verify_message}). {remedy}", False
+    if isinstance(error, requests.HTTPError) and error.response is not None:
+        status = error.response.status_code
+        return f"HTTP {status}, {error.response.reason}", status in _BUSY
+    broken = requests.ConnectionError, requests.Timeout, requests.exceptions.ChunkedEncodingError
+    if isinstance(error, broken):
+        return f"no connection, or it broke off ({detail})", True
+    return error.strerror or str(error), False
 
 
 def _stage(description: Description, sources: Sequence[Path], staging: Path) -> Path:

@@ -40,6 +40,7 @@ def real():
 def private_folders(tmp_path, monkeypatch):
     """No test reads the user's databases, downloads one, or writes into the checkout."""
     monkeypatch.setenv("BENCHMARK_MIRROR", "http://127.0.0.1:9")
+    monkeypatch.setattr("databases.download.PAUSES", (0, 0, 0))
     monkeypatch.setenv("BENCHMARK_DATA", str(tmp_path / "default-data"))
     monkeypatch.chdir(tmp_path)
 

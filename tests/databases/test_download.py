@@ -2,9 +2,13 @@ import gzip
 import io
 import shutil
 import socket
+import ssl
+import subprocess
 import tarfile
 import threading
+import time
 import zipfile
+from contextlib import contextmanager
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -49,13 +53,79 @@ class Handler(SimpleHTTPRequestHandler):
         pass
 
 
+@contextmanager
+def serving(folder, monkeypatch, handler=Handler, tls=None):
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(handler, directory=folder)) as server:
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        scheme = "https" if tls else "http"
+        monkeypatch.setenv("BENCHMARK_MIRROR", f"{scheme}://127.0.0.1:{server.server_port}/")
+        try:
+            yield
+        finally:
+            server.shutdown()
+
+
 @pytest.fixture
 def served(tars, closed_port, monkeypatch):
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=tars)) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        monkeypatch.setenv("BENCHMARK_MIRROR", f"http://127.0.0.1:{server.server_port}/")
+    with serving(tars, monkeypatch):
         yield tars
-        server.shutdown()
+
+
+def failing_first(faults, asked):
+    """A handler that meets the first requests with these faults, and lists all in `asked`."""
+
+    class Failing(Handler):
+        def do_GET(self):
+            asked.append(self.path)
+            fault = faults[len(asked) - 1] if len(asked) <= len(faults) else None
+            if isinstance(fault, int):
+                self.send_error(fault)
+            elif fault == "half":
+                with self.send_head() as file:
+                    self.wfile.write(file.read(1000))
+            elif fault != "hang up":
+                time.sleep(9 if fault == "slow" else 0)
+                super().do_GET()
+
+    return Failing
+
+
+@pytest.mark.parametrize(
+    ("faults", "repeats"), [([503, "hang up", "half"], 3), ([429], 1), (["slow"], 0)]
+)
+def test_a_download_outlasts_passing_faults(faults, repeats, tars, data, monkeypatch):
+    asked = []
+    with serving(tars, monkeypatch, failing_first(faults, asked)):
+        download("stare", data)
+    assert len(open_database("stare", data).test_entries) == 20
+    assert asked.count("/stare-images.tar") == 1 + repeats
+
+
+@pytest.mark.parametrize(("status", "tries"), [(403, 1), (404, 1), (503, 4)])
+def test_a_refusal_is_final_and_names_the_page_to_visit(status, tries, tmp_path, data, monkeypatch):
+    asked = []
+    with (
+        serving(tmp_path, monkeypatch, failing_first([status] * 9, asked)),
+        pytest.raises(DataError, match=rf"HTTP {status}.*/en/datasets/chasedb1.*--from CHASEDB1"),
+    ):
+        download("chase", data)
+    assert asked == ["/CHASEDB1.zip"] * tries
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="openssl makes the certificate")
+def test_a_certificate_error_gives_its_cause_and_a_remedy_that_works(tars, data, monkeypatch):
+    command = "openssl req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out own.pem -subj /CN=own"
+    names = ["-addext", "subjectAltName=IP:127.0.0.1"]
+    subprocess.run([*command.split(), *names], check=True, capture_output=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain("own.pem", "key.pem")
+    with serving(tars, monkeypatch, tls=tls):
+        with pytest.raises(DataError, match=r"self.signed certificate.*REQUESTS_CA_BUNDLE"):
+            download("stare", data)
+        monkeypatch.setenv("REQUESTS_CA_BUNDLE", "own.pem")
+        assert download("stare", data) == data / "STARE"
 
 
 def test_a_download_reports_progress_and_gives_a_database(served, data, capfd):
@@ -80,7 +150,7 @@ def test_offline_says_which_files_to_get_and_how_to_import_them(data):
 def test_a_silent_server_times_out(closed_port, data, monkeypatch):
     closed_port.listen()
     monkeypatch.setattr("databases.download.TIMEOUTS", (0.1, 0.1))
-    with pytest.raises(DataError, match="no connection"):
+    with pytest.raises(DataError, match=r"no connection.*timed out"):
         download("stare", data)
 
 
