@@ -6,7 +6,7 @@ Python 3.14 gives them named semaphores and a process to track those.
 
 import sys
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import partial
@@ -17,6 +17,7 @@ import cv2
 import joblib
 from threadpoolctl import threadpool_limits
 
+from benchmark.console import say
 from benchmark.errors import BenchmarkError
 
 # Each job holds an image and its intermediates, over 1 GB at HRF's size.
@@ -92,7 +93,7 @@ def _threads(jobs: int) -> Iterator[tuple[Executor, int] | None]:
 @contextmanager
 def _cluster(address: str, jobs: int | None) -> Iterator[tuple[Executor, int]]:
     try:
-        from distributed import Client
+        from distributed import Client, KilledWorker
     except ImportError:
         raise BenchmarkError(
             "--scheduler needs Dask: install vesselbench with its extra `dask`."
@@ -102,8 +103,19 @@ def _cluster(address: str, jobs: int | None) -> Iterator[tuple[Executor, int]]:
     except (OSError, ValueError, RuntimeError) as error:
         raise BenchmarkError(f"--scheduler {address}: no Dask scheduler answers there.") from error
     with client:
-        # Not pure: a task reads files, so equal arguments do not promise an equal result.
-        yield client.get_executor(pure=False), jobs or sys.maxsize
+        if not client.nthreads():
+            say(f"Waiting for workers to join {address}.")
+        try:
+            # Not pure: a task reads files, so equal arguments do not promise an equal result.
+            yield client.get_executor(pure=False), jobs or sys.maxsize
+        except KilledWorker as error:
+            raise BenchmarkError(
+                f"--scheduler {address}: several workers died on one task. Give each more memory."
+            ) from error
+        except CancelledError as error:
+            raise BenchmarkError(
+                f"--scheduler {address}: the scheduler has gone. The same command resumes."
+            ) from error
 
 
 @contextmanager
