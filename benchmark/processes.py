@@ -69,7 +69,9 @@ class _Worker[Item, Result]:
                     [sys.executable, "-c", _START, *sys.path],
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,
-                    start_new_session=True,  # Ctrl-C is the parent's to report
+                    # Ctrl-C is the parent's to report. Windows has flags in place of sessions.
+                    start_new_session=True,
+                    creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
                 )
             assert self._process.stdin and self._process.stdout
             with suppress(*_BROKEN_PIPE):

@@ -4,12 +4,15 @@ import json
 import os
 import re
 import shutil
+import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from benchmark.errors import BenchmarkError
+
+PAUSES = (0.02, 0.1, 0.4, 1.5)  # seconds between the tries to get at a file that is open
 
 
 @contextmanager
@@ -19,13 +22,39 @@ def atomically(path: Path) -> Iterator[Path]:
     draft = path.with_name(f".{uuid.uuid4().hex}.part")
     try:
         yield draft
-        draft.replace(path)
+        replace_file(draft, path)
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from error
     finally:
         shutil.rmtree(draft, ignore_errors=True)
         with suppress(OSError):  # on a read-only disk it is not even "missing"
             draft.unlink()
+
+
+def replace_file(source: Path, target: Path) -> None:
+    """Rename a file or a folder, in the place of any file that has the name."""
+    if target.is_dir():  # Windows refuses that as it does an open file, but waiting cannot help
+        source.replace(target)
+    else:
+        _once_closed(lambda: source.replace(target))
+
+
+def remove_file(path: Path) -> None:
+    _once_closed(lambda: path.unlink(missing_ok=True))
+
+
+def _once_closed(change: Callable[[], object]) -> None:
+    """Windows changes no open file. A virus scanner or another reader soon lets go of it."""
+    for pause in PAUSES:
+        with suppress(PermissionError):
+            change()
+            return
+        time.sleep(pause)
+    try:
+        change()
+    except PermissionError as error:
+        cause = f"{error.strerror}. If another program has it open, close it and repeat the command"
+        raise PermissionError(error.errno, cause, error.filename) from error
 
 
 def require_writable(folder: Path) -> None:
