@@ -57,8 +57,16 @@ def _segment(photos: Path, method: str, out: str = "out") -> tuple[float, float]
 
 def widths(bench: Bench) -> Iterator[Figure]:
     def measure(sample: Sample) -> object:
-        return benchmark.widths(sample.image, sample.fov)
+        return benchmark.widths(sample.image, sample.fov, method="bankhead")
 
     small = seconds_each(measure, bench.small, 5)
-    yield faster(f"widths, {bench.small_name}", small, bench.yardstick, "yardstick", 5)
-    yield Figure("widths, hrf", f"{seconds_each(measure, bench.large, 2):.2f} s")
+    yield faster(
+        f"widths on Bankhead's mask, {bench.small_name}", small, bench.yardstick, "yardstick", 5
+    )
+    large = seconds_each(measure, bench.large, 2)
+    yield Figure("widths on Bankhead's mask, hrf", f"{large:.2f} s")
+    for name, samples in ((bench.small_name, bench.small), ("hrf", bench.large)):
+        elapsed = seconds_each(
+            lambda sample: benchmark.widths(sample.image, sample.fov), samples, 2
+        )
+        yield Figure(f"widths on the network's mask, {name}", f"{elapsed:.2f} s")

@@ -13,6 +13,7 @@ from benchmark.scoring.maps import cut
 from benchmark.scoring.ranking import Ranking
 from benchmark.segmenter import make_segmenter
 from benchmark.settings import MethodName
+from benchmark.vessel_locator import make_locator
 from benchmark.vessel_widths import LENGTH_LIMIT, require_length_limit, widths_at_scale
 from databases import fov as fov_estimation
 from databases.images import as_image, as_mask, is_surround
@@ -56,14 +57,23 @@ def widths(
     mask: ArrayLike | None = None,
     *,
     min_length: float = LENGTH_LIMIT,
+    method: MethodName | None = None,
+    model: Name | None = None,
 ) -> list[Segment]:
-    """Measure the vessels of a photograph, or those that `mask` marks, by Bankhead's method.
+    """Measure the widths of a photograph's vessels by Bankhead's method.
 
-    Segments no longer than `min_length`, in percent of the FOV width, are left out.
+    The vessels are located by `mask`, or by `method` with its `model`; by default by the shipped
+    network. Segments no longer than `min_length`, in percent of the FOV width, are left out.
     """
     require_length_limit(min_length)
     pixels, inside = _with_fov(image, fov)
-    vessels = None if mask is None else _mask_like(mask, "mask", pixels, "image")
+    if mask is None:
+        locator = make_locator(method, model)
+        vessels = locator(pixels, inside).mask if locator else None
+    elif method or model:
+        raise BenchmarkError("`mask` locates the vessels already: leave out `method` and `model`.")
+    else:
+        vessels = _mask_like(mask, "mask", pixels, "image")
     return widths_at_scale(pixels, inside, min_length, vessels)
 
 

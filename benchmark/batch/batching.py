@@ -1,7 +1,7 @@
 """Do a task on every picture: resumable, and undisturbed by bad files and dying workers."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import cache, partial
@@ -17,6 +17,7 @@ from benchmark.console import progress, say
 from benchmark.digests import file_digest
 from benchmark.errors import require_count
 from benchmark.processes import isolated_map
+from benchmark.storage.files import remove_file
 
 _TASKS = (SegmentTask, WidthsTask)
 _DIED = "Its worker died twice on it, perhaps for lack of memory. Try fewer --jobs."
@@ -39,16 +40,28 @@ class Tally:
 def run_batch(
     task: Task, given: Sequence[Path], out: Path, jobs: int | None = None, quiet: bool = False
 ) -> Tally:
-    require_count("--jobs", jobs, 1)
+    return run_on_inputs(task, find_inputs(given), out, jobs, quiet)
+
+
+def find_inputs(given: Sequence[Path], passed_over: Container[Path] = ()) -> Inputs:
+    """Find the pictures that a user names, without the outputs of earlier commands."""
     is_output_folder = cache(_is_output_folder)
-    inputs = find_pictures(given, lambda path: is_output_folder(path.parent) or _is_table(path))
+    return find_pictures(
+        given, lambda path: is_output_folder(path.parent) or _is_table(path) or path in passed_over
+    )
+
+
+def run_on_inputs(
+    task: Task, inputs: Inputs, out: Path, jobs: int | None = None, quiet: bool = False
+) -> Tally:
+    require_count("--jobs", jobs, 1)
     require_apart(inputs, out, task)
     if inputs.remark and not quiet:
         say(inputs.remark)
     with open_ledger(ledger_path(out, task.command)) as ledger:
         folder = OutputFolder(out, task, ledger)
         folder.claim(inputs)
-        (out / task.table).unlink(missing_ok=True)  # after a kill, old rows would mislead
+        remove_file(out / task.table)  # after a kill, old rows would mislead
         tally = _work_through(inputs, folder, jobs, quiet)
         folder.write_table(inputs)
     if folder.rescued:
@@ -58,7 +71,7 @@ def run_batch(
 
 def _work_through(inputs: Inputs, folder: OutputFolder, jobs: int | None, quiet: bool) -> Tally:
     tally = Tally(folder.root / folder.task.table)
-    started: dict[str, tuple[Item, str]] = {}
+    started: dict[str, tuple[Item, str, str]] = {}
 
     def finish(item: Item) -> None:
         tally.add(item)
@@ -68,14 +81,15 @@ def _work_through(inputs: Inputs, folder: OutputFolder, jobs: int | None, quiet:
         for picture in inputs.pictures:
             item, content = folder.ledger.of_picture(picture), file_digest(Path(picture))
             assert item
+            identity = folder.task.identity(picture)
             if not content:
                 reason = f"{picture} is missing, or no file that can be read. Check the path."
-                finish(folder.store(item, content, failure(reason)))
-            elif folder.is_current(item, content):
+                finish(folder.store(item, content, identity, failure(reason)))
+            elif folder.reuse(item, content, identity):
                 tally.reused += 1
                 finish(item)
             else:
-                started[picture] = item, content
+                started[picture] = item, content, identity
                 yield picture
 
     with (

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from benchmark.batch.inputs import Inputs, name_choices
 from benchmark.batch.ledger import Item, Ledger
-from benchmark.batch.task import Cell, Outcome, Task, failure
+from benchmark.batch.task import ORIGIN_COLUMNS, Cell, Outcome, Task, failure, reads_as_before
 from benchmark.digests import bytes_digest, file_digest
 from benchmark.errors import BenchmarkError
-from benchmark.storage.files import atomically, remove_drafts, write_file
+from benchmark.storage.files import atomically, remove_drafts, remove_file, replace_file, write_file
 from benchmark.storage.spreadsheet import write_csv
 
 EDITED = "edited"  # the folder for outputs that somebody has changed
@@ -57,25 +57,33 @@ class OutputFolder:
                 return replace(owner, picture=picture)
         return Item(picture, name)
 
-    def is_current(self, item: Item, content: str) -> bool:
-        if item.failed or (item.content, item.task) != (content, self.task.identity):
+    def reuse(self, item: Item, content: str, identity: str) -> bool:
+        """Keep a picture's row and outputs if they are current, and return whether they are."""
+        if item.failed or (item.content, item.task) != (content, identity):
             return False
-        return all(
+        if not all(
             item.files[kind] == file_digest(self.path(kind, item.name)) != ""
             for kind in self.task.kinds
-        )
+        ):
+            return False
+        if "version" not in item.row:
+            if not reads_as_before(item.picture, item.row):
+                return False
+            row = {**item.row, **self.task.origin(item.picture), "version": "0.2.0"}
+            self.ledger.put([replace(item, row=row)])
+        return True
 
-    def store(self, item: Item, content: str, outcome: Outcome) -> Item:
+    def store(self, item: Item, content: str, identity: str, outcome: Outcome) -> Item:
         """Outputs of another picture or setting go, so that none is taken for this one's."""
         content = content or item.content  # a picture that is out of reach has not changed
-        same = (item.content, item.task) == (content, self.task.identity)
+        same = (item.content, item.task) == (content, identity)
         files = dict(item.files)
         outdated = set() if same else files.keys() - outcome.files.keys()
         for kind in outdated | outcome.files.keys():
             self._rescue_edit(item, kind, outcome.files.get(kind, b""))
         for kind in outdated:
             if os.path.isfile(path := self.path(kind, item.name)):  # noqa: PTH113 (never raises)
-                path.unlink()
+                remove_file(path)
             del files[kind]
         try:
             for kind, pixels in outcome.files.items():
@@ -85,8 +93,9 @@ class OutputFolder:
             if error.errno not in _BAD_NAME:
                 raise
             reason = f"{error.filename}: {error.strerror}. Rename the picture."
-            return self.store(replace(item, task="", files=files), content, failure(reason))
-        item = replace(item, content=content, task=self.task.identity, files=files, row=outcome.row)
+            item = replace(item, task="", files=files)
+            return self.store(item, content, identity, failure(reason))
+        item = replace(item, content=content, task=identity, files=files, row=outcome.row)
         self.ledger.put([item])
         return item
 
@@ -97,7 +106,7 @@ class OutputFolder:
         if found and found not in (item.files[kind], bytes_digest(new)):
             kept = self.root / EDITED / kind / f"{item.name}-{found[:8]}{path.suffix}"
             kept.parent.mkdir(parents=True, exist_ok=True)
-            path.replace(kept)
+            replace_file(path, kept)
             self.rescued.append(kept)
 
     def rows(self, inputs: Inputs) -> Iterator[dict[str, Cell]]:
@@ -105,7 +114,8 @@ class OutputFolder:
         given = set(inputs.pictures)
         roots = tuple(f"{root}{os.sep}" for root in inputs.roots if root.is_dir())
         sizes = ("width", "height", "fov_width", "fov_pixels")
-        empty = dict.fromkeys(("status", "reason", *sizes, *self.task.columns, "seconds"))
+        columns = ("status", "reason", *sizes, *self.task.columns, "seconds", *ORIGIN_COLUMNS)
+        empty = dict.fromkeys(columns)
         for item in self.ledger:
             earlier = item.content and not item.picture.startswith(roots)
             if item.row and (item.picture in given or earlier):

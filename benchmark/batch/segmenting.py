@@ -7,7 +7,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from benchmark.batch.task import Findings
+from benchmark.batch.task import Cell, Findings, origin_of
 from benchmark.errors import require_known
 from benchmark.options import expand
 from benchmark.pictures import npy_bytes, png_bytes
@@ -42,11 +42,13 @@ class SegmentTask:
     def kinds(self) -> Sequence[str]:
         return expand(["masks", *self.save], self.suffixes)
 
-    @property
-    def identity(self) -> str:
+    def identity(self, picture: str) -> str:
         return self.segmenter.identity
 
-    def __call__(self, image: Image, fov: Mask) -> Findings:
+    def origin(self, picture: str) -> Mapping[str, Cell]:
+        return origin_of(self.segmenter)
+
+    def __call__(self, picture: str, image: Image, fov: Mask) -> Findings:
         result = self.segmenter(image, fov)
         encoders: dict[str, Callable[[], bytes]] = {
             "masks": lambda: png_bytes(result.mask),
@@ -60,8 +62,5 @@ class SegmentTask:
             doubts = ["blank, so nothing is marked"]
         elif not PLAUSIBLE[0] <= percent <= PLAUSIBLE[1]:
             doubts = [f"implausible vessel share of {percent:.1f} %"]
-        return Findings(
-            {kind: encoders[kind]() for kind in self.kinds},
-            {"method": self.segmenter.setting.method.name, "vessel_percent": round(percent, 3)},
-            doubts,
-        )
+        files = {kind: encoders[kind]() for kind in self.kinds}
+        return Findings(files, {"vessel_percent": round(percent, 3)}, doubts)

@@ -9,15 +9,18 @@ from typing import ClassVar, Protocol
 import cv2
 import numpy as np
 
+from benchmark import __version__
 from benchmark.errors import is_out_of_memory
+from benchmark.segmenter import Segmenter
 from benchmark.settings import fov_width
 from databases.errors import DataError
-from databases.fov import estimate_fov
+from databases.fov import estimate_fov, shows_several_eyes
 from databases.images import read_image
 from methods.arrays import Image, Mask
 
 NEARLY_BLACK = 12  # mean green level in the FOV
 type Cell = str | float | None
+ORIGIN_COLUMNS = ("method", "method_version", "model", "model_digest", "version")
 
 
 @dataclass(frozen=True)
@@ -37,11 +40,19 @@ class Task(Protocol):
     def kinds(self) -> Sequence[str]:
         """The outputs that are wanted. Each has a folder of its name."""
 
-    @property
-    def identity(self) -> str:
-        """A digest of all that the outputs depend on, apart from the picture."""
+    def identity(self, picture: str) -> str:
+        """A digest of all that a picture's outputs depend on, apart from its own file."""
 
-    def __call__(self, image: Image, fov: Mask) -> Findings: ...
+    def origin(self, picture: str) -> Mapping[str, Cell]:
+        """The cells of a picture's status row that say what made it."""
+
+    def __call__(self, picture: str, image: Image, fov: Mask) -> Findings: ...
+
+
+def origin_of(segmenter: Segmenter) -> dict[str, Cell]:
+    method, model = segmenter.setting.method, segmenter.model
+    cells: dict[str, Cell] = {"method": method.name, "method_version": str(method.version)}
+    return cells | ({"model": segmenter.source, "model_digest": model.digest} if model else {})
 
 
 @dataclass(frozen=True)
@@ -59,14 +70,14 @@ def attempt(task: Task, picture: str) -> Outcome:
     try:
         image = read_image(Path(picture))
         fov = estimate_fov(image)
-        found = task(image, fov)
+        found = task(picture, image, fov)
+        doubts = [*_doubts(image, fov), *found.doubts]
     except DataError as error:
         return failure(str(error))
     except Exception as error:  # whatever one picture provokes, the others go on
         if is_out_of_memory(error):
             return failure("Out of memory. Try fewer --jobs.")
         return failure(f"{type(error).__name__}: {error}")
-    doubts = [*_doubts(image, fov), *found.doubts]
     row: dict[str, Cell] = {
         "status": "flagged" if doubts else "done",
         "reason": "; ".join(doubts),
@@ -76,8 +87,25 @@ def attempt(task: Task, picture: str) -> Outcome:
         "fov_pixels": int(np.count_nonzero(fov)),
         **found.figures,
         "seconds": round(time.perf_counter() - started, 4),
+        **task.origin(picture),
+        "version": __version__,
     }
     return Outcome(row, found.files)
+
+
+def reads_as_before(picture: str, row: Mapping[str, Cell]) -> bool:
+    """Whether a row without a version still has the pixels and the FOV that it was made from.
+
+    0.2.0 wrote such rows. It misread some TIFF and PPM files, page margins and stereo pairs.
+    """
+    if Path(picture).suffix.lower() not in (".jpg", ".jpeg", ".png", ".bmp", ".gif", ".webp"):
+        return False
+    try:
+        image = read_image(Path(picture))
+    except DataError:
+        return False
+    same_fov = row.get("fov_pixels") == np.count_nonzero(estimate_fov(image))
+    return bool(same_fov) and not shows_several_eyes(image)
 
 
 def _doubts(image: Image, fov: Mask) -> list[str]:
@@ -86,4 +114,6 @@ def _doubts(image: Image, fov: Mask) -> list[str]:
     doubts = ["no FOV found, so the whole frame was taken for it"] if fov.all() else []
     if cv2.mean(image, fov.view(np.uint8))[1] < NEARLY_BLACK:
         doubts.append("nearly black")
+    if shows_several_eyes(image):
+        doubts.append("more than one eye: save each in a file of its own")
     return doubts

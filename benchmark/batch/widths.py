@@ -2,18 +2,22 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import ClassVar
 
 import numpy as np
 
-from benchmark.batch.task import Cell, Findings
-from benchmark.digests import value_digest
+from benchmark.batch.task import Cell, Findings, origin_of
+from benchmark.digests import file_digest, value_digest
 from benchmark.pictures import jpeg_bytes
 from benchmark.reporting.overlay import edge_overlay
 from benchmark.segmenter import Segmenter
 from benchmark.storage.spreadsheet import csv_text
 from benchmark.vessel_widths import LENGTH_LIMIT, VERSION, require_length_limit, widths_at_scale
+from databases.errors import DataError
+from databases.images import read_label
 from methods.arrays import Image, Mask
+from methods.bankhead import Bankhead
 from methods.widths.measuring import Segment
 
 SEGMENT_COLUMNS = (
@@ -34,7 +38,8 @@ class WidthsTask:
     }
     columns: ClassVar[Sequence[str]] = ("segments", "mean_width", "median_width")
 
-    segmenter: Segmenter | None = None
+    # What locates the vessels: a method, each picture's mask, or None for Bankhead's own mask.
+    locator: Segmenter | Mapping[str, Path] | None
     min_length: float = LENGTH_LIMIT
     profiles: bool = False
 
@@ -45,12 +50,24 @@ class WidthsTask:
     def kinds(self) -> Sequence[str]:
         return [kind for kind in self.suffixes if self.profiles or kind != "profiles"]
 
-    @property
-    def identity(self) -> str:
-        return value_digest(VERSION, self.min_length, self.segmenter and self.segmenter.identity)
+    def identity(self, picture: str) -> str:
+        if isinstance(self.locator, Mapping):
+            return value_digest(VERSION, self.min_length, file_digest(self.locator[picture]))
+        return value_digest(VERSION, self.min_length, self.locator and self.locator.identity)
 
-    def __call__(self, image: Image, fov: Mask) -> Findings:
-        vessels = self.segmenter(image, fov).mask if self.segmenter else None
+    def origin(self, picture: str) -> Mapping[str, Cell]:
+        if isinstance(self.locator, Mapping):
+            mask = self.locator[picture]
+            return {"method": "masks", "model": str(mask), "model_digest": file_digest(mask)}
+        if self.locator:
+            return origin_of(self.locator)
+        return {"method": Bankhead.name, "method_version": str(Bankhead.version)}
+
+    def __call__(self, picture: str, image: Image, fov: Mask) -> Findings:
+        if isinstance(self.locator, Mapping):
+            vessels: Mask | None = _read_vessels(self.locator[picture], fov)
+        else:
+            vessels = self.locator(image, fov).mask if self.locator else None
         segments = widths_at_scale(image, fov, self.min_length, vessels)
         files = {
             "segments": _table(SEGMENT_COLUMNS, map(_summary, segments)),
@@ -65,6 +82,16 @@ class WidthsTask:
         figures["mean_width"] = round(float(np.nanmean(widths)), 3)
         figures["median_width"] = round(float(np.nanmedian(widths)), 3)
         return Findings(files, figures, [])
+
+
+def _read_vessels(path: Path, fov: Mask) -> Mask:
+    vessels = read_label(path)
+    if vessels.shape != fov.shape:
+        sizes = [f"{width} x {height}" for height, width in (vessels.shape, fov.shape)]
+        raise DataError(f"{path} is {sizes[0]}, but its picture is {sizes[1]}. Resize the mask.")
+    if 2 * np.count_nonzero(vessels & fov) > np.count_nonzero(fov):
+        raise DataError(f"{path} marks most of the FOV. Give a mask of vessels, white on black.")
+    return vessels
 
 
 def _summary(segment: Segment) -> list[list[float]]:

@@ -9,13 +9,16 @@ from benchmark.cli import shared
 from benchmark.errors import BenchmarkError
 
 if TYPE_CHECKING:
-    from benchmark.batch.task import Task
+    from benchmark.batch.batching import Tally
 
 Images = Annotated[
     list[Path],
     Argument(metavar="IMAGES...", help="Pictures, or folders of them.", readable=False),
 ]
 Out = Annotated[Path, Option(metavar="DIR", help="Where the outputs and the status rows go.")]
+Model = Annotated[
+    str | None, Option(metavar="FILE", help="Use this model instead of the shipped one.")
+]
 
 
 def segment(
@@ -30,9 +33,7 @@ def segment(
     ] = "published",
     objective: shared.PredictedFor = "acc",
     changes: shared.Changes = None,
-    model: Annotated[
-        str | None, Option(metavar="FILE", help="Use this model instead of the shipped one.")
-    ] = None,
+    model: Model = None,
     save: Annotated[
         list[str] | None, Option(metavar="KIND", help="Also scores, fov, overlays, or all.")
     ] = None,
@@ -44,13 +45,14 @@ def segment(
 
     benchmark segment photos --out vessels --method nguyen --params camera.json --save overlays
     """
+    from benchmark.batch.batching import run_batch
     from benchmark.batch.segmenting import SegmentTask
     from benchmark.segmenter import make_segmenter
     from methods.registry import DEFAULT
 
     given = shared.assignments(changes)
     segmenter = make_segmenter(method or DEFAULT, given, params, model, objective)
-    _run(SegmentTask(segmenter, save or ()), images, out, jobs)
+    _report(run_batch(SegmentTask(segmenter, save or ()), images, out, jobs))
 
 
 def widths(
@@ -58,7 +60,12 @@ def widths(
     out: Out,
     method: Annotated[
         str | None,
-        Option("--method", metavar="METHOD", help="Measure this method's mask, not Bankhead's."),
+        Option("--method", metavar="METHOD", help="What locates the vessels; by default compact."),
+    ] = None,
+    model: Model = None,
+    masks: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="Locate them by these masks, named as the pictures."),
     ] = None,
     min_length: Annotated[
         float | None,
@@ -72,20 +79,25 @@ def widths(
     """Measure vessel widths in pixels. Each picture gets a table of segments and an overlay.
 
     benchmark widths photos --out measured
+
+    benchmark widths photos --out measured --masks corrected
     """
+    from benchmark.batch.batching import find_inputs, run_on_inputs
+    from benchmark.batch.masks import find_masks, pair_masks
     from benchmark.batch.widths import WidthsTask
-    from benchmark.segmenter import make_segmenter
+    from benchmark.vessel_locator import make_locator
     from benchmark.vessel_widths import LENGTH_LIMIT
 
-    segmenter = make_segmenter(method, {}) if method else None
+    if masks and (method or model):
+        raise BenchmarkError("--masks locates the vessels already: leave out --method and --model.")
+    mask_files = find_masks(masks, images) if masks else {}
+    inputs = find_inputs(images, mask_files)
+    locator = pair_masks(inputs, mask_files) if masks else make_locator(method, model)
     limit = LENGTH_LIMIT if min_length is None else min_length
-    _run(WidthsTask(segmenter, limit, profiles), images, out, jobs)
+    _report(run_on_inputs(WidthsTask(locator, limit, profiles), inputs, out, jobs))
 
 
-def _run(task: Task, images: list[Path], out: Path, jobs: int | None) -> None:
-    from benchmark.batch.batching import run_batch
-
-    tally = run_batch(task, images, out, jobs)
+def _report(tally: Tally) -> None:
     counts = ", ".join(f"{tally.statuses[one]} {one}" for one in ("done", "flagged", "failed"))
     print(f"{counts}; {tally.reused} unchanged since an earlier run. See {tally.table}.")
     if failed := tally.statuses["failed"]:

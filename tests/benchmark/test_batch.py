@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -19,7 +20,10 @@ from PIL import Image
 import benchmark
 from benchmark.batch import batching
 from benchmark.batch.ledger import ledger_path, open_ledger
+from benchmark.storage.models import SHIPPED, read_model
+from benchmark.vessel_widths import widths_at_scale
 from databases.phantom import draw_phantom
+from methods.registry import METHODS
 
 QUICK = ("--method", "nguyen")
 SEGMENT = ("segment", "photos", "--out", "out", *QUICK)
@@ -287,3 +291,113 @@ def test_widths_follow_the_length_limit_and_the_method(cli, worked):
     usual = lengths()
     assert usual.min() < 0.15 * 200 < lengths("--min-length", 15).min() + 1
     assert list(lengths(*QUICK)) != list(usual)
+
+
+def first_row(table):
+    return pd.read_csv(table, dtype=str, keep_default_na=False).iloc[0].to_dict()
+
+
+def mean_width(segments):
+    return pytest.approx(np.nanmean(np.concatenate([s.widths for s in segments])), abs=0.001)
+
+
+def test_a_page_margin_changes_nothing_and_a_stereo_pair_is_flagged(cli, worked, eyes):
+    save("photos/b.png", np.pad(eyes[0], ((40, 40), (40, 40), (0, 0)), constant_values=255))
+    save("photos/c.png", np.hstack(eyes[:2]))
+    for command, table in (("segment", "out/status.csv"), ("widths", "out/widths.csv")):
+        cli(command, "photos", "--out", "out", *QUICK)
+        rows = pd.read_csv(table)
+        assert list(rows.status) == ["done", "done", "flagged"]
+        assert rows.fov_pixels[0] == rows.fov_pixels[1]
+        assert "more than one eye" in rows.reason[2]
+
+
+@pytest.mark.parametrize(("command", "table"), [("segment", "status"), ("widths", "widths")])
+def test_each_row_says_what_made_it(cli, worked, command, table):
+    model = shutil.copy(next(SHIPPED.glob("compact-*.npz")), "mine.npz")
+    for name, options in zip("abc", [(), ("--model", model), QUICK], strict=True):
+        cli(command, f"photos/{name}.png", "--out", "out", *options)
+    rows = pd.read_csv(f"out/{table}.csv", dtype=str, keep_default_na=False)
+    assert list(rows.method) == ["compact", "compact", "nguyen"]
+    assert list(rows.method_version) == [str(METHODS[name].version) for name in rows.method]
+    assert list(rows.model) == ["shipped", "mine.npz", ""]
+    assert list(rows.model_digest) == [read_model(Path(model)).digest] * 2 + [""]
+    assert set(rows.version) == {benchmark.__version__}
+
+
+def test_a_folder_of_0_2_0_resumes_but_for_what_that_misread(cli, worked, eyes):
+    save("photos/b.png", np.pad(eyes[0], ((40, 40), (40, 40), (0, 0)), constant_values=255))
+    save("photos/c.png", np.hstack(eyes[:2]))
+    save("photos/d.tif", eyes[0])
+    cli(*SEGMENT)
+    with open_ledger(ledger_path(Path("out"), "segment")) as ledger:
+        for item in list(ledger):
+            row = {k: v for k, v in item.row.items() if k not in ("version", "method_version")}
+            row["fov_pixels"] += 9000 * (item.name == "b")
+            ledger.put([replace(item, row=row | {"status": "done"})])
+    worked.clear()
+    for _ in range(2):
+        cli(*SEGMENT)
+        assert worked == ["b.png", "c.png", "d.tif"]
+    assert statuses() == {"a": "done", "b": "done", "c": "flagged", "d": "done"}
+    assert first_row("out/status.csv")["version"] == "0.2.0"
+
+
+def test_widths_are_located_by_the_shipped_network_unless_bankhead_is_named(cli, worked, eyes):
+    image, fov = eyes[0], benchmark.estimate_fov(eyes[0])
+    by_network = mean_width(benchmark.widths(image, mask=benchmark.segment(image, "compact").mask))
+    by_bankhead = mean_width(widths_at_scale(image, fov))
+    assert by_network != by_bankhead.expected
+    for method, expected in ((None, by_network), ("bankhead", by_bankhead)):
+        cli("widths", "photos/a.png", "--out", "out", *(["--method", method] if method else []))
+        assert float(first_row("out/widths.csv")["mean_width"]) == expected
+        assert mean_width(benchmark.widths(image, method=method)).expected == expected
+
+
+@pytest.mark.parametrize("name", ["{}.png", "{}_mask.GIF", "{}_1stHO.tif", "photos/{}.png"])
+def test_widths_follow_the_users_masks(cli, worked, eyes, name):
+    labels = [draw_phantom(seed, fov_width=200).reference for seed in range(3)]
+    for stem, label in zip("abc", labels, strict=True):
+        save(f"photos/drawn/{name.format(stem)}", label)
+    command = ("widths", "photos", "--out", "out", "--masks", "photos/drawn")
+    cli(*command)
+    labels[1][:100] = False
+    save(f"photos/drawn/{name.format('b')}", labels[1])
+    cli(*command)
+    assert worked == ["a.png", "b.png", "c.png", "b.png"]
+    rows = pd.read_csv("out/widths.csv")
+    for row, image, label in zip(rows.itertuples(), eyes, labels, strict=False):
+        assert row.mean_width == mean_width(benchmark.widths(image, mask=label))
+        assert (row.method, Path(row.model).name) == ("masks", Path(name.format(row.name)).name)
+
+
+def test_the_output_of_segment_serves_as_masks(cli, worked, eyes):
+    save("photos/a.jpg", eyes[3])
+    save("photos/left/b.png", eyes[2])
+    cli(*SEGMENT, "--save", "all")
+    cli("widths", "photos", "--out", "given", "--masks", "out")
+    cli("widths", "photos", "--out", "direct", *QUICK)
+    assert len(contents("given/segments")) == 5
+    assert contents("given/segments") == contents("direct/segments")
+
+
+def test_masks_that_do_not_fit_are_refused(cli, worked, eyes):
+    def refusal(*more, masks="drawn"):
+        return cli("widths", "photos", "--out", "out", "--masks", masks, *more, fails=True).err
+
+    phantom = draw_phantom(0, fov_width=200)
+    assert "is no folder" in refusal()
+    assert "holds the pictures too" in refusal(masks="photos")
+    for name in ("a", "b_one", "b_two", "c_2"):
+        save(f"drawn/{name}.png", phantom.reference)
+    assert "leave out --method" in refusal(*QUICK)
+    assert f"no mask for {Path('photos/c.png').absolute()}." in refusal()
+    save("drawn/c.png", phantom.reference[:-5])
+    assert "b_two.png both fit" in refusal()
+    assert not worked
+    save("drawn/b.png", phantom.fov)
+    assert "2 of 3 failed" in refusal()
+    height, width = phantom.fov.shape
+    assert f"is {width} x {height - 5}, but its picture" in Path("out/widths.csv").read_text()
+    with pytest.raises(ValueError, match="leave out `method`"):
+        benchmark.widths(eyes[0], mask=phantom.reference, method="nguyen")
