@@ -1,6 +1,7 @@
 """The files of one sample, and the walk that finds pictures below a folder."""
 
 import os
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path, PurePath
@@ -48,6 +49,11 @@ def files_below(root: Path) -> Iterator[Path]:
         subfolders[:] = sorted(name for name in subfolders if not is_litter(name))
         above |= {os.path.join(folder, name): seen | {real} for name in subfolders}  # noqa: PTH118
         yield from (Path(folder, name) for name in sorted(names) if not is_litter(name))
+
+
+def drive_as_folder(path: PurePath) -> PurePath:
+    """Return `D/photos` for `D:/photos`, since paths on two drives have no folder in common."""
+    return path.with_segments(*re.findall(r"[^\\/:?]+", path.drive), path.relative_to(path.anchor))
 
 
 def _refuse_unreadable(error: OSError) -> None:

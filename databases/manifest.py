@@ -9,7 +9,7 @@ from collections import Counter
 from pathlib import Path
 
 from databases.errors import DataError
-from databases.files import FOLDERS, picture_stem
+from databases.files import FOLDERS, drive_as_folder, picture_stem
 from databases.splits import train_on
 from databases.survey import Survey
 
@@ -127,8 +127,9 @@ def _ids(images: dict[int, Path]) -> dict[int, str]:
     """Paths below the images' common folder, with a suffix only where it tells two apart."""
     if not images:
         return {}
-    base = os.path.commonpath([path.parent for path in images.values()])
-    names = {line: path.relative_to(base) for line, path in images.items()}
+    places = {line: drive_as_folder(path) for line, path in images.items()}
+    base = os.path.commonpath([place.parent for place in places.values()])
+    names = {line: place.relative_to(base) for line, place in places.items()}
     short = {line: p.with_name(picture_stem(p) or p.name) for line, p in names.items()}
     uses = Counter(short.values())
     return {line: (p if uses[p] == 1 else names[line]).as_posix() for line, p in short.items()}

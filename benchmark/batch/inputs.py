@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from benchmark.errors import BenchmarkError
-from databases.files import files_below, picture_stem
+from databases.files import drive_as_folder, files_below, picture_stem
 
 
 class Inputs(NamedTuple):
@@ -50,10 +50,10 @@ def find_pictures(
 def name_choices(inputs: Inputs) -> Iterator[tuple[str, Iterator[str]]]:
     """Each picture with names for its outputs, the best first: its place below what all share."""
     present = (one if one.is_dir() else one.parent for one in inputs.roots if one.exists())
-    base = os.path.commonpath(list(present))
+    base = os.path.commonpath([drive_as_folder(folder) for folder in present])
 
     def names(picture: str) -> tuple[str, str]:
-        path = Path(picture)
+        path = drive_as_folder(Path(picture))
         inside = path.relative_to(base) if path.is_relative_to(base) else Path(path.name)
         whole = PurePosixPath(inside.as_posix())
         return str(whole.parent / (picture_stem(whole) or whole.name)), str(whole)

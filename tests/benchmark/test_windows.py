@@ -1,15 +1,19 @@
 """Windows' rule that an open file is neither replaced, moved nor removed, imposed by a mock."""
 
 import errno
+import ntpath
 import os
 import shutil
 import threading
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
+from types import SimpleNamespace
 
 import pytest
 from PIL import Image
 
+from benchmark.batch import inputs
 from benchmark.storage.files import write_file
+from databases import manifest
 
 psutil = pytest.importorskip("psutil", reason="it comes with the extra `dask`")
 
@@ -73,3 +77,29 @@ def test_a_repeated_command_changes_no_file_that_it_holds_open(cli, folder_db, r
     for _ in range(2):
         cli(*command.split(), "--db", folder_db)
     assert not refused
+
+
+class WindowsFolder(PureWindowsPath):
+    def exists(self):
+        return True
+
+    is_dir = exists
+
+
+@pytest.mark.parametrize(
+    ("other", "expected"),
+    [
+        ("D:/photos", ["C/photos/a", "D/photos/a"]),
+        ("//server/share/photos", ["C/photos/a", "server/share/photos/a"]),
+        ("c:/more", ["photos/a", "more/a"]),
+    ],
+)
+def test_pictures_on_two_drives_get_distinct_names(other, expected, monkeypatch):
+    for module in (inputs, manifest):
+        monkeypatch.setattr(module, "os", SimpleNamespace(path=ntpath))
+    monkeypatch.setattr(inputs, "Path", PureWindowsPath)
+    roots = [WindowsFolder("C:/photos"), WindowsFolder(other)]
+    pictures = [root / "a.png" for root in roots]
+    choices = inputs.name_choices(inputs.Inputs(roots, list(map(str, pictures)), ""))
+    assert [next(names) for _, names in choices] == expected
+    assert list(manifest._ids(dict(enumerate(pictures))).values()) == expected
