@@ -10,6 +10,7 @@ import pytest
 from PIL import Image
 
 import benchmark
+import methods.networks  # noqa: F401  Its setting for torch has to come before torch.
 from benchmark.cli.main import main
 from databases.images import read_image, read_mask
 from databases.phantom import draw_phantom
