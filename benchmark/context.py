@@ -11,10 +11,12 @@ from benchmark.digests import array_digest, value_digest
 from benchmark.fingerprints import image_fingerprint
 from benchmark.options import Options
 from benchmark.parallel import parallel_map, workers
+from benchmark.resuming import run_id
 from benchmark.settings import fov_width
 from benchmark.storage.cache import Cache, open_cache
 from databases.sample import Entry, Sample
 from methods.arrays import Floats, Mask
+from methods.contract import Method
 from methods.supervised import DEVICE
 
 
@@ -38,11 +40,19 @@ class Context:
         self._started = time.monotonic()
         self.draws: dict[Hashable, list[tuple[Floats, Mask]]] = {}  # shared by the objectives
         self._fingerprints: dict[Entry, Fingerprint] = {}
+        self._run_ids: dict[type[Method], str] = {}
 
     @cached_property
     def cache(self) -> Cache:
         """Opened on first use, so that a request that is refused leaves nothing behind."""
         return self._resources.enter_context(open_cache(self.options.results))
+
+    def run_id(self, method: type[Method]) -> str:
+        """Return the text to add to the keys of a method's results; empty if they may be reused."""
+        if method not in self._run_ids:
+            opened = run_id(method, self.options.results, self.say)
+            self._run_ids[method] = self._resources.enter_context(opened)
+        return self._run_ids[method]
 
     def is_overdue(self) -> bool:
         limit = self.options.max_minutes

@@ -45,10 +45,12 @@ class MethodTrial:
     model: TrainedModel | None
     save: tuple[str, ...]
     pictures: Path  # where to save them
+    run: str = ""  # if its results serve one run only, the id of that run
 
     def identity(self, sample: Sample, width: int) -> Sequence[object]:
         method = self.setting.for_width(width)
-        return method.name, method.version, method.values(), self.model and self.model.digest
+        model = self.model and self.model.digest
+        return method.name + self.run, method.version, method.values(), model
 
     def attempt(self, sample: Sample, region: Mask) -> Attempt:
         method = self.setting.for_width(fov_width(sample.fov))

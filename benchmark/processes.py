@@ -4,14 +4,18 @@ Each worker has its own pipes. The usual pools share one, and wait on it forever
 killed halfway through a result.
 """
 
+import io
 import os
 import pickle
 import subprocess
 import sys
+from annotationlib import Format, get_annotations
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from queue import SimpleQueue
+from types import FunctionType
+from typing import Any
 
 import cloudpickle
 
@@ -25,7 +29,8 @@ def isolated_map[Item, Result](
     work: Callable[[Item], Result], items: Iterable[Item], jobs: int | None
 ) -> Generator[tuple[Item, Result | None]]:
     """Yield (item, result) as results arrive; None for an item whose worker dies on it twice."""
-    jobs, pickled = jobs or usual_jobs(), cloudpickle.dumps(work)
+    _Pickler(file := io.BytesIO()).dump(work)
+    jobs, pickled = jobs or usual_jobs(), file.getvalue()
     workers: list[_Worker[Item, Result]] = [_Worker(pickled) for _ in range(jobs)]
     idle: SimpleQueue[_Worker[Item, Result]] = SimpleQueue()
     for worker in workers:
@@ -48,6 +53,18 @@ def isolated_map[Item, Result](
         threads.shutdown(cancel_futures=True)
         for worker in workers:
             worker.clear()
+
+
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    """cloudpickle evaluates annotations, which may name what only a type checker imports."""
+
+    def reducer_override(self, value: object) -> Any:
+        if isinstance(value, FunctionType):
+            try:
+                get_annotations(value)
+            except NameError:
+                value.__annotations__ = get_annotations(value, format=Format.STRING)
+        return super().reducer_override(value)
 
 
 class _Worker[Item, Result]:

@@ -77,9 +77,11 @@ def score(database: Database, plans: Sequence[Plan], context: Context) -> list[R
     entrants, folders = [], [_pictures(plan, database, options) for plan in plans]
     for plan, folder in zip(plans, folders, strict=True):
         pairs = zip(plan.settings, fold_models(plan, database, context), strict=True)
-        trials = [MethodTrial(setting, model, options.save, folder) for setting, model in pairs]
-        citation = plan.settings[0].method.citation  # a report cannot look up a plug-in's
-        entrants.append(Entrant(plan.contender, trials, {"citation": citation}))
+        method = plan.settings[0].method
+        run = context.run_id(method)
+        trials = [MethodTrial(*pair, options.save, folder, run) for pair in pairs]
+        # A report cannot look up a plug-in's citation.
+        entrants.append(Entrant(plan.contender, trials, {"citation": method.citation}))
     records = score_entrants(database, entrants, context)
     for folder in folders if options.save else ():
         context.say(f"Saved {', '.join(options.save)} in {folder}")

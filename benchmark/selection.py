@@ -72,11 +72,9 @@ def _named(records: Sequence[Record], name: str) -> list[Record]:
     method = _recorded_name(method, recorded)
     own = [one for one in records if one.contender.method == method]
     labels = [full_label(one.contender).casefold() for one in own]
-    exact = [
-        one
-        for one, label in zip(own, labels, strict=True)
-        if label == (setting or "published").casefold()
-    ]
+    usual = ("published", "default")  # --params has one word for both
+    wanted = usual if setting.casefold() in ("", *usual) else [setting.casefold()]
+    exact = [one for one, label in zip(own, labels, strict=True) if label in wanted]
     partly = [one for one, label in zip(own, labels, strict=True) if setting.casefold() in label]
     if not (exact or partly):
         require_known(f"setting of {method}", setting, [full_label(one.contender) for one in own])

@@ -14,7 +14,7 @@ from benchmark.plugins.loading import function_as_method, load_plugin, plugin_na
 from databases.catalog import BUILTIN
 from methods.arrays import Mask
 from methods.contract import GROWTH, Method
-from methods.registry import CLASSICAL, LONG_TRAINING, METHODS
+from methods.registry import CLASSICAL, LONG_TRAINING, METHODS, PUBLISHED
 
 # The FOVs of one camera differ this much in width; its preset serves them all unchanged.
 _SAME_CAMERA = 1.05
@@ -77,7 +77,8 @@ def fov_width(fov: Mask) -> int:
 def published(method: type[Method], database: str | None, changes: Mapping[str, Any]) -> Setting:
     """`database` is the name of a built-in one, or None for any other pictures."""
     if database is None or database not in method.presets:
-        origin = "the published setting nearest in FOV width, scaled to each image"
+        kind = "published" if method.name in PUBLISHED else "default"
+        origin = f"the {kind} setting nearest in FOV width, scaled to each image"
         anchors = tuple(_anchor(method, name) for name in method.presets)
         if len({values for _, values in anchors}) == 1 and anchors[0][1].scaled(2) == anchors[0][1]:
             origin = "the same setting for any camera"

@@ -24,7 +24,7 @@ def transferred(
     method: type[Method], search: Outcome, database: Database, changes: Mapping[str, Any]
 ) -> Chosen:
     setting = _with_usual_growth(in_proportion(method, search, changes))
-    return search.label, [setting] * len(database.folds)
+    return search.label(changes), [setting] * len(database.folds)
 
 
 def in_proportion(method: type[Method], search: Outcome, changes: Mapping[str, Any]) -> Setting:
@@ -33,7 +33,8 @@ def in_proportion(method: type[Method], search: Outcome, changes: Mapping[str, A
     best = method(**fold.best_under(changes)[0].parameters)
     origin = f"tuned on training images of {search.database}"
     anchors = ((fold.fov_width, best),)
-    return Setting(method, origin, anchors, changes, training=tuple(fold.training.values()))
+    held = {**search.request.get("changes", {}), **changes}  # these are never scaled
+    return Setting(method, origin, anchors, held, training=tuple(fold.training.values()))
 
 
 def _with_usual_growth(setting: Setting) -> Setting:

@@ -10,7 +10,7 @@ from benchmark.options import Options
 from benchmark.planning import Plan, make_plan, require_training_images
 from benchmark.search.outcome import Outcome
 from benchmark.search.searching import Search, search_folder
-from benchmark.search.space import Request, parse_range
+from benchmark.search.space import PREPROCESS, Request, parse_range
 from benchmark.settings import MethodName, choose_methods, share_of
 from benchmark.sources import open_databases, open_source
 from benchmark.storage.records import Record
@@ -28,10 +28,6 @@ def tune(
     options: Options,
     request: Request,
 ) -> tuple[list[Outcome], list[Record]]:
-    if options.model or options.params != "published":
-        raise BenchmarkError(
-            "A search finds its own setting and model: leave out params and model."
-        )
     methods = choose_methods(method_names, given)
     ranges = {method: _own_ranges(method, request, methods) for method in methods}
     databases = open_databases(database_names, options)
@@ -77,7 +73,9 @@ def tuned_plan(
     scored: Database | None = None,
 ) -> Plan:
     """For the database that was searched, unless another is to be `scored`."""
-    method, searched, changes = search.method, search.database, {**search.changes, **changes}
+    method, searched = search.method, search.database
+    if PREPROCESS in search.changes:  # the row's label names the other values that were held
+        changes = {PREPROCESS: search.changes[PREPROCESS], **changes}
     if scored is None or scored is searched:
         chosen = outcome.settings(method, searched, changes)
         return make_plan(method, searched, changes, context, chosen)

@@ -50,6 +50,7 @@ class Method(ABC):
     name: ClassVar[str]
     version: ClassVar[int | str]  # raise it when results change, so that cached ones go
     model_version: ClassVar[int] = 1  # raise it only when saved models can no longer be used
+    reusable: ClassVar[bool] = True  # whether equal versions promise equal results
     summary: ClassVar[str]
     citation: ClassVar[str]
     caveat: ClassVar[str] = ""  # what every table has to say about the method

@@ -3,6 +3,7 @@
 import inspect
 import math
 import traceback
+from annotationlib import Format
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, make_dataclass
 from functools import partial
@@ -35,6 +36,7 @@ class Declaration:
     threshold: float | None = None
     preprocess: str = "authors"
     citation: str = ""
+    version: int | str | None = None
 
 
 def plugin[Function: Callable[..., Any]](
@@ -45,6 +47,7 @@ def plugin[Function: Callable[..., Any]](
     threshold: float | None = None,
     preprocess: str = "authors",
     citation: str = "",
+    version: int | str | None = None,
 ) -> Callable[[Function], Function]:
     """Say more about a function `(image, fov, **parameters) -> score`, which stays as it is.
 
@@ -52,10 +55,11 @@ def plugin[Function: Callable[..., Any]](
     a DRIVE image, and grow with the picture. `limits` has the least and greatest valid values.
     `threshold` and `preprocess` are defaults of what the harness does after and before the
     function. If the function has an argument `threshold`, the harness's is set and tuned as `cut`.
+    With a `version`, results are reused until it changes; without one, each run computes them.
     """
     ranges = {name: tuple(values) for name, values in (search or {}).items()}
     names = [lengths] if isinstance(lengths, str) else lengths
-    declaration = Declaration(ranges, names, limits or {}, threshold, preprocess, citation)
+    declaration = Declaration(ranges, names, limits or {}, threshold, preprocess, citation, version)
 
     def declare(function: Function) -> Function:
         assign = type.__setattr__ if isinstance(function, type) else object.__setattr__
@@ -81,7 +85,7 @@ class Plugin(ClassicalMethod):
         float | None,
         Parameter(
             "",
-            "on the score; auto is 0.5, but marks the highest tenth of scores that leave [0, 1]",
+            "on the score; auto is 0.5, for scores in [0, 1]",
             OrNone(_ANY_NUMBER, "auto"),
             Step.DECIDE,
         ),
@@ -105,8 +109,7 @@ class Plugin(ClassicalMethod):
         return level
 
     def remark(self) -> str:
-        unstated = self._level is None
-        return "cut at 0.5, or at the highest tenth where scores leave [0, 1]" if unstated else ""
+        return "cut at 0.5" if self._level is None else ""
 
     def preprocess_as_authors(self, grey: Grey, known: Mask) -> Floats:
         return grey.astype(np.float32)
@@ -150,9 +153,13 @@ class Plugin(ClassicalMethod):
     def decide(self, score: Score, plane: Plane, model: Model) -> Mask:
         if self._level is not None:
             return score > self._level
-        if (score.min() >= 0 and score.max() <= 1) or is_binary(score):
-            return score > 0.5
-        return score > float(np.quantile(score[plane.fov], 0.9))  # vessels fill about a tenth
+        if (score.min() < 0 or score.max() > 1) and not is_binary(score):
+            raise PluginError(
+                f"The scores of {self.name} run from {score.min():g} to {score.max():g}, so half "
+                f"of their range is unknown. Scale them to [0, 1], or give a threshold: "
+                f"--set {self.swept}=0 for logits."
+            )
+        return score > 0.5
 
 
 def describe_failure(error: BaseException) -> str:
@@ -167,12 +174,18 @@ def describe_failure(error: BaseException) -> str:
 def as_method(
     function: Callable[..., Any],
     name: str,
-    version: int | str,
+    code: str = "",
     call: Callable[..., Any] | None = None,
     origin: str = "the plug-in's defaults",
+    version: int | None = None,
 ) -> type[Plugin]:
-    """Keyword arguments with plain defaults become parameters. `call` stands in on workers."""
+    """Return the function as a method, whose parameters are its arguments with plain defaults.
+
+    `code` is a digest of its file, which joins any declared version. `call` stands in on workers.
+    A built-in method gives its `version`, a number, by which records tell it from a plug-in.
+    """
     declaration = _declaration(function)
+    declared_version = "" if declaration.version is None else str(declaration.version)
     takes_fov, defaults = _arguments(function, name)
     named = {*declaration.search} - {"preprocess", "threshold", _CUT}
     for declared in {*named, *declaration.lengths, *declaration.limits} - {*defaults}:
@@ -195,7 +208,8 @@ def as_method(
     presets = grown_presets(origin)
     namespace = {
         "name": name,
-        "version": version,
+        "version": version or "+".join(filter(None, [declared_version, code])),
+        "reusable": bool(version or declared_version),
         "summary": (inspect.getdoc(function) or "a plug-in").splitlines()[0].rstrip("."),
         "citation": declaration.citation,
         "presets": presets if declaration.lengths else dict.fromkeys(presets, presets["drive"]),
@@ -221,7 +235,8 @@ def _declaration(function: Callable[..., Any]) -> Declaration:
 def _arguments(function: Callable[..., Any], name: str) -> tuple[bool, dict[str, Any]]:
     """Whether it takes the FOV, and the defaults of the arguments that can be parameters."""
     try:
-        signature = inspect.signature(function)
+        # As text, since an annotation may name what only a type checker imports.
+        signature = inspect.signature(function, annotation_format=Format.STRING)
         first, *others = signature.parameters.values()
         takes_fov = first.kind == first.VAR_POSITIONAL or any(map(_is_for_fov, others[:1]))
         signature.bind(*["image", "fov"][: 1 + takes_fov])

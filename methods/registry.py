@@ -15,12 +15,16 @@ from methods.supervised import LongTrained
 
 _CLASSICAL = (Azzopardi, Bankhead, Nguyen, Soares, Sofka)
 _NETWORKS = (Unet, TransUnet, TransUnetLandmark, Compact)
-_FRANGI = as_method(frangi, "frangi", 1, origin="defaults chosen on DRIVE's training images")
+_FRANGI = as_method(
+    frangi, "frangi", origin="defaults chosen on DRIVE's training images", version=1
+)
 
 METHODS: Mapping[str, type[Method]] = {one.name: one for one in (*_CLASSICAL, _FRANGI, *_NETWORKS)}
 LONG_TRAINING: Mapping[str, type[LongTrained]] = {
     name: one for name, one in METHODS.items() if issubclass(one, LongTrained)
 }
 CLASSICAL = tuple(one.name for one in _CLASSICAL)  # what `all` stands for
+# Those whose usual setting comes from a paper or the thesis. Tables call the others' "default".
+PUBLISHED = frozenset(METHODS) - {_FRANGI.name, Compact.name}
 QUICK = tuple(name for name in METHODS if name not in LONG_TRAINING)  # those of the study
 DEFAULT = Compact.name  # on databases that it never saw, its MCC beats every classical method's

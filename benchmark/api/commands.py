@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from benchmark import runner, trainer, tuner
 from benchmark.batch.batching import run_batch
 from benchmark.batch.segmenting import SegmentTask
-from benchmark.errors import require_known
+from benchmark.errors import BenchmarkError, require_known
 from benchmark.options import DEFAULT_RESULTS, PICTURES, Name, Options, expand, listed
 from benchmark.outside.scoring import score_predictions
 from benchmark.prediction import predicting
@@ -27,6 +27,18 @@ from methods.registry import DEFAULT
 
 if TYPE_CHECKING:
     import pandas as pd
+
+_OPTIONS = tuple(field.name for field in fields(Options))
+_FOR_SCORING = ("region", "average", "extras")
+_FOR_READING = ("split", "jobs", "scheduler", "data", "quiet")
+# The options that each command uses. Any other is refused, never ignored.
+_USED = {
+    "run": {*_OPTIONS},
+    "tune": {*_OPTIONS} - {"params", "model", "max_minutes", "device"},
+    "train": {*_OPTIONS} - {"model", "train_db", "save", *_FOR_SCORING},
+    "score": {"objective", "results", *_FOR_READING, *_FOR_SCORING},
+    "predict": {"objective", *_FOR_READING},
+}
 
 
 def segment_files(
@@ -61,7 +73,7 @@ def run(
     A keyword is an option of the command (`split="first-n"`), `progress=True`, or else a parameter
     of the methods (`threshold=0.2`).
     """
-    options, given = _split_keywords(keywords)
+    options, given = _split_keywords("run", keywords)
     return _frame(runner.run(listed(db), _methods(method), given, options))
 
 
@@ -80,7 +92,7 @@ def tune(
     `ranges` gives a parameter's values, as in `{"window": range(10, 21)}`. Other keywords are as
     for `run`.
     """
-    options, given = _split_keywords(keywords)
+    options, given = _split_keywords("tune", keywords)
     request = Request(ranges or {}, max_images, max_rounds, random_start)
     return _frame(tuner.tune(listed(db), _methods(method), given, options, request)[1])
 
@@ -93,15 +105,17 @@ def score(
     threshold: float | None = None,
     train_predictions: Name | None = None,
     resize: bool = False,
+    crop: str | None = None,
     **keywords: Any,
 ) -> pd.DataFrame:
     """`benchmark score`: the rows of a folder of predictions, and of the second observer."""
-    options, unknown = _split_keywords(keywords)
+    options, unknown = _split_keywords("score", keywords)
     for key in unknown:
-        require_known("keyword of score", key, [one.name for one in fields(Options)])
+        require_known("keyword of score", key, sorted(_USED["score"]))
     training = None if train_predictions is None else Path(train_predictions)
+    folder, database = Path(predictions), fspath(db)
     return _frame(
-        score_predictions(Path(predictions), fspath(db), name, options, threshold, training, resize)
+        score_predictions(folder, database, name, options, threshold, training, resize, crop)
     )
 
 
@@ -138,9 +152,9 @@ def predict(
 ) -> predicting.Predicted:
     """`benchmark predict`: `.parameters` for `segment`, `.predictors` and `.warnings`.
 
-    `out` saves the setting. Other keywords are as for `run`.
+    `out` saves the setting. Other keywords are options of the command, or parameters.
     """
-    options, given = _split_keywords(keywords)
+    options, given = _split_keywords("predict", keywords)
     if out is not None:
         require_setting_name(Path(out))
     known = predicting.Known(angle, disc_diameter, vessel_percent)
@@ -158,16 +172,19 @@ def train(
     out: Name | None = None,
     **keywords: Any,
 ) -> list[Path]:
-    """`benchmark train`: the files of the models. Keywords are as for `run`."""
-    options, given = _split_keywords(keywords)
+    """`benchmark train`: the files of the models. Other keywords are its options or parameters."""
+    options, given = _split_keywords("train", keywords)
     path = None if out is None else Path(out)
     return trainer.train(listed(db), listed(method), given, options, all_images, path)
 
 
-def _split_keywords(keywords: Mapping[str, Any]) -> tuple[Options, dict[str, Any]]:
+def _split_keywords(command: str, keywords: Mapping[str, Any]) -> tuple[Options, dict[str, Any]]:
+    """Return the options among the keywords, and the others, which are parameters."""
     given = dict(keywords)
-    names = [one.name for one in fields(Options) if one.name in given]
+    names = [name for name in _OPTIONS if name in given]
     chosen = {name: value for name in names if (value := given.pop(name)) is not None}
+    if unused := sorted(chosen.keys() - _USED[command]):
+        raise BenchmarkError(f"benchmark.{command} does not use {unused[0]}. Leave it out.")
     conversions: dict[str, Callable[[Any], object]] = {
         **dict.fromkeys(["params", "model", "train_db"], fspath),
         **dict.fromkeys(["data", "results", "out"], Path),

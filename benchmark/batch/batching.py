@@ -10,6 +10,7 @@ from pathlib import Path
 from benchmark.batch.folder import EDITED, OutputFolder, require_apart
 from benchmark.batch.inputs import Inputs, find_pictures
 from benchmark.batch.ledger import Item, ledger_path, open_ledger
+from benchmark.batch.resuming import with_run_id
 from benchmark.batch.segmenting import SegmentTask
 from benchmark.batch.task import Task, attempt, failure
 from benchmark.batch.widths import WidthsTask
@@ -58,7 +59,7 @@ def run_on_inputs(
     require_apart(inputs, out, task)
     if inputs.remark and not quiet:
         say(inputs.remark)
-    with open_ledger(ledger_path(out, task.command)) as ledger:
+    with open_ledger(ledger_path(out, task.command)) as ledger, with_run_id(task, out) as task:
         folder = OutputFolder(out, task, ledger)
         folder.claim(inputs)
         remove_file(out / task.table)  # after a kill, old rows would mislead

@@ -3,24 +3,28 @@
 import importlib
 import importlib.util
 import inspect
+import os
 import sys
 import threading
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from typing import Any
 
-from benchmark.digests import file_digest, value_digest
+from benchmark.digests import file_digest
 from benchmark.errors import BenchmarkError, require_known
-from benchmark.plugins.parts import INSTALLED, OUR_PACKAGES, import_roots, module_file, parts_of
 from methods.plugin import Plugin, as_method, describe_failure
 
-_LOADING = threading.RLock()
-
 type Function = Callable[..., Any]
+
+_OUR_PACKAGES = ("benchmark", "databases", "methods")
+_INSTALLED = {"site-packages", "dist-packages"}
+_LOADING = threading.RLock()
+# By file and function: the latest loading, and its copies that no job is using.
+_idle: dict[tuple[Path, str], tuple[str, list[Function]]] = {}
+_imported: set[str] = set()  # the modules that plug-ins have brought into this process
 
 
 class _Diversion:
@@ -50,7 +54,7 @@ class Source:
     file: Path
     root: Path  # the folder that its module's name starts from
     function: str
-    version: str
+    loading: str  # unique, so that each command executes the file and reads its weights anew
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         with _borrowed(self) as function:
@@ -72,17 +76,18 @@ def load_plugin(spec: str) -> type[Plugin]:
         root, file = _find_module(place)
     if not file.is_file():
         raise BenchmarkError(f"{file} does not exist. Give a plug-in as FILE.py:FUNCTION.")
-    version = value_digest([file_digest(one) for one in parts_of(file, root)])
-    source = Source(file, root, function, version)
+    source = Source(file, root, function, uuid.uuid4().hex)
     with _borrowed(source) as loaded:
-        return as_method(loaded, plugin_name(spec), version, source)
+        return as_method(loaded, plugin_name(spec), file_digest(file)[:8], source)
 
 
 def function_as_method(function: Callable[..., Any]) -> type[Plugin]:
-    """What a live function depends on is unknown, so none of its results is ever reused."""
+    """Return a live function as a method. Without a version, it counts as new each time."""
     named = getattr(function, "func", function)  # what a partial wraps
     name = getattr(named, "__name__", type(named).__name__)
-    return as_method(_instance(function), name, uuid.uuid4().hex)
+    method = as_method(_instance(function), name)
+    method.version, method.reusable = method.version or uuid.uuid4().hex, True
+    return method
 
 
 def _instance(found: Any) -> Any:
@@ -93,7 +98,7 @@ def _instance(found: Any) -> Any:
 def _find_module(name: str) -> tuple[Path, Path]:
     """The folder that its name starts from, and its file."""
     try:
-        with _LOADING, _DIVERSION, _searching([Path.cwd()]):
+        with _LOADING, _DIVERSION, _noting_imports(), _searching([Path.cwd()]):
             found = importlib.util.find_spec(name)  # runs the packages above it
     except (Exception, SystemExit) as error:
         if not f"{name}.".startswith(f"{getattr(error, 'name', None)}."):
@@ -127,7 +132,7 @@ def _searching(folders: Sequence[Path]) -> Iterator[None]:
 @contextmanager
 def _borrowed(source: Source) -> Iterator[Function]:
     """Each job gets a copy to itself: one that keeps an image in an object would mix them up."""
-    with _DIVERSION:
+    with _DIVERSION, _noting_imports():
         with _LOADING:
             idle = _idle_copies(source)
             function = idle.pop() if idle else _load(source)
@@ -137,44 +142,74 @@ def _borrowed(source: Source) -> Iterator[Function]:
             idle.append(function)
 
 
-@cache
+@contextmanager
+def _noting_imports() -> Iterator[None]:
+    before = set(sys.modules.copy())
+    try:
+        yield
+    finally:
+        _imported.update(sys.modules.copy().keys() - before)
+
+
 def _idle_copies(source: Source) -> list[Function]:
-    if not source.file.is_file():
-        raise BenchmarkError(f"{source.file} does not exist here. Workers need the same files.")
-    if source.root.name not in INSTALLED:  # this process may have imported them before an edit
-        stale = {str(one) for one in parts_of(source.file, source.root)}
-        for name, file in _imported_files().items():
-            if file in stale:
+    key = source.file, source.function
+    if key not in _idle or _idle[key][0] != source.loading:
+        if not source.file.is_file():
+            raise BenchmarkError(f"{source.file} does not exist here. Workers need the same files.")
+        roots = _import_roots(source)
+        for name, file in _users_modules().items():  # they may have been edited since
+            if name in _imported and any(map(file.is_relative_to, roots)):
                 del sys.modules[name]
-    return []
+        _idle[key] = source.loading, []
+    return _idle[key][1]
 
 
-def _imported_files() -> dict[str, str]:
-    modules = [(name, getattr(one, "__dict__", {})) for name, one in sys.modules.copy().items()]
-    return {
-        name: members["__file__"]
-        for name, members in modules
-        if members.get("__file__") and name.partition(".")[0] not in ("__main__", *OUR_PACKAGES)
-    }
+def _import_roots(source: Source) -> list[Path]:
+    """Return where its imports start: above its package, beside it, or in the working folder."""
+    folders = [source.root, source.file.parent, Path.cwd()]
+    return [] if source.root.name in _INSTALLED else [*dict.fromkeys(folders)]
+
+
+def _users_modules() -> dict[str, Path]:
+    """Return the file of each imported module that is neither installed nor ours."""
+    found = {}
+    for name, module in sys.modules.copy().items():
+        file = getattr(module, "__dict__", {}).get("__file__")
+        if not file or name.partition(".")[0] in ("__main__", *_OUR_PACKAGES):
+            continue
+        if not (
+            any(part in file for part in _INSTALLED) or file.startswith(sys.base_prefix + os.sep)
+        ):
+            found[name] = Path(file)
+    return found
 
 
 def _forget_namesakes(roots: Sequence[Path]) -> None:
     """Another plug-in's model.py would stand in for this one's."""
-    for name, imported in _imported_files().items():
-        file = Path(imported)
-        if not (INSTALLED & {*file.parts} or file.is_relative_to(sys.base_prefix)):
-            own = next(filter(None, (module_file(root, name) for root in roots)), file)
-            if own != file:
-                del sys.modules[name]
+    for name, file in _users_modules().items():
+        bases = [root.joinpath(*name.split(".")) for root in roots]
+        choices = (path for base in bases for path in (Path(f"{base}.py"), base / "__init__.py"))
+        if next(filter(os.path.isfile, choices), file) != file:
+            del sys.modules[name]
+
+
+def _module_name(source: Source) -> str:
+    """Return its real name, by which a process that it starts imports it, if that name is free."""
+    words = source.file.relative_to(source.root).with_suffix("").parts
+    name = ".".join(words).removesuffix(".__init__")
+    if len(words) > 1:
+        return name
+    if name.isidentifier() and name != "__main__":
+        other = importlib.util.find_spec(name)
+        if not other or other.origin == str(source.file):
+            return name
+    return f"plugin_{file_digest(source.file)}"
 
 
 def _load(source: Source) -> Function:
-    file, roots = source.file, import_roots(source.file, source.root)
+    file, roots = source.file, _import_roots(source)
     _forget_namesakes(roots)
-    words = file.relative_to(source.root).with_suffix("").parts
-    # A lone file gets a name of its own, since its real one may be that of another module.
-    name = ".".join(words) if len(words) > 1 else f"plugin_{source.version}"
-    name = name.removesuffix(".__init__")
+    name = _module_name(source)
     spec = importlib.util.spec_from_file_location(name, file)
     assert spec
     module = importlib.util.module_from_spec(spec)

@@ -4,18 +4,18 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from benchmark.prediction.observations import Observation, stored_observations
-from benchmark.search.outcome import Outcome, stored_outcomes
+from benchmark.search.outcome import Outcome, fullest_first, stored_outcomes
 from benchmark.storage.records import Record
 
 
 def shown_searches(results: Sequence[Path], records: Sequence[Record]) -> list[Outcome]:
-    """One for each method, database, split and objective; a folder's newest first."""
+    """One for each method, database, split and objective: the fullest, and then the newest."""
     shown = {
         (one.contender.method, one.protocol.database, one.protocol.location, one.protocol.split)
         for one in records
     }
     found: dict[tuple[str, ...], Outcome] = {}
-    for one in (outcome for folder in results for outcome in stored_outcomes(folder)):
+    for one in fullest_first(outcome for folder in results for outcome in stored_outcomes(folder)):
         if (row := (one.method, one.database, one.location, one.split)) in shown:
             found.setdefault((*row, one.objective), one)
     return [*found.values()]

@@ -5,7 +5,16 @@ from typing import Any
 
 from benchmark.scoring.counts import Counts, Scores, mean_of_known, mean_scores, scores
 from benchmark.scoring.ranking import curve_auc, pooled_curve
-from benchmark.storage.records import Contender, Record
+from benchmark.storage.records import Contender, Protocol, Record
+from methods.registry import PUBLISHED
+
+_STANDARD_SPLITS = {
+    "aria": "30 training images, drawn once from the three groups; the others are scored",
+    "chase": "two-fold cross-validation by child, drawn once; every image is scored",
+    "drive": "the official 20 training and 20 test images",
+    "hrf": "15 training images, drawn once, 5 from each group; the other 30 are scored",
+    "stare": "two-fold cross-validation, drawn once; every image is scored",
+}
 
 
 def row(record: Record) -> dict[str, Any]:
@@ -20,6 +29,7 @@ def row(record: Record) -> dict[str, Any]:
         "params": setting_label(contender),
         "seed": contender.seed,
         "split": protocol.split,
+        "split_meaning": split_meaning(protocol),
         "reference": protocol.reference,
         "region": protocol.region,
         "average": protocol.average,
@@ -48,9 +58,22 @@ def summary(record: Record) -> Scores:
     return mean_scores([per_image], (one.auc for one in record.images))[0]
 
 
+def split_meaning(protocol: Protocol) -> str:
+    """Return what the name `standard` means for the database; empty for any other split."""
+    if protocol.split != "standard":
+        return ""
+    stated = "the training and test images that the database states"
+    return stated if protocol.location else _STANDARD_SPLITS.get(protocol.database, stated)
+
+
 def setting_label(contender: Contender) -> str:
     changes = (f"{name}={typed(value)}" for name, value in (contender.changes or {}).items())
-    return " ".join([contender.params, *changes])
+    params = contender.params
+    # A plug-in may borrow a built-in method's name, but its version is text.
+    has_paper = contender.method in PUBLISHED and isinstance(contender.version, int)
+    if not has_paper and params.partition(",")[0] == "published":
+        params = "default" + params.removeprefix("published")
+    return " ".join([params, *changes])
 
 
 def typed(value: object) -> str:

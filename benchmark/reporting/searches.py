@@ -32,7 +32,8 @@ def _best_table(outcomes: Sequence[Outcome]) -> Table:
             cells = (typed(best.parameters.get(name, "")) for name in names)
             training = percent(best.scores[outcome.objective])
             rows.append([place, objective, *cells, training, str(fold.candidates)])
-            if remarks := fold.remarks(best):
+            restricted = [f"restricted to {text}" for text in outcome.restrictions()]
+            if remarks := [*restricted, *fold.remarks(best)]:
                 notes.append(f"{place}, {objective}: {', '.join(remarks)}.")
     header = ["Database", "Objective", *names, "Training", "Candidates"]
     return Table(f"{outcomes[0].method}: best parameters", header, rows, 3, notes)

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from benchmark.comparing import shown_scores, standings
 from benchmark.errors import require_known
 from benchmark.reporting.markup import RENDERERS, Marked, Table
-from benchmark.reporting.rows import figures, row, setting_label
+from benchmark.reporting.rows import figures, row, setting_label, split_meaning
 from benchmark.storage.records import SECOND_OBSERVER, Contender, Protocol, Record
 from benchmark.storage.spreadsheet import csv_text
 
@@ -119,6 +119,6 @@ def protocol_sentence(protocol: Protocol) -> str:
         if protocol.average == "images"
         else "pixels POOLED (AUC from thinned curves)"
     )
-    return (
-        f"Percent, against observer {protocol.reference}, {region}, native resolution, {average}."
-    )
+    split = f" Standard split: {meaning}." if (meaning := split_meaning(protocol)) else ""
+    against = f"against observer {protocol.reference}"
+    return f"Percent, {against}, {region}, native resolution, {average}.{split}"

@@ -44,7 +44,8 @@ class Evaluator:
 
     def _key(self, method: Method, *more: object) -> str:
         parameters = method.values() | {method.swept: self.values}
-        return value_digest(method.name, method.version, parameters, *more)
+        run = self.context.run_id(type(method))
+        return value_digest(method.name + run, method.version, parameters, *more)
 
     def _on_images(self, candidates: Sequence[Method], label: str) -> list[list[Swept]]:
         """Image by image, not candidate by candidate. Results serve every fold and objective."""

@@ -1,6 +1,6 @@
 """What a search found, as files; and finding it again for `--params tuned`."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -8,6 +8,7 @@ from typing import Any
 from benchmark.errors import BenchmarkError
 from benchmark.fingerprints import checked_fingerprints, pixel_digest
 from benchmark.options import Options
+from benchmark.reporting.rows import typed
 from benchmark.scoring.counts import SCORE_TITLES
 from benchmark.search.space import PREPROCESS
 from benchmark.settings import Chosen, fixed
@@ -25,6 +26,7 @@ from methods.registry import METHODS
 
 FORMAT = 2  # 1 has only the digests of the training images
 SHIPPED_SEARCHES = SHIPPED / "tuned.json"
+_LISTED = 6  # a label lists the values of a range up to this many
 
 
 def tuned_label(objective: str) -> str:
@@ -75,9 +77,28 @@ class Outcome:
     folds: Sequence[FoldOutcome]
     created: str
 
-    @property
-    def label(self) -> str:
-        return tuned_label(self.objective)
+    def restrictions(self) -> list[str]:
+        """Return, in words, what the user held fixed or limited. Empty for the full search."""
+        request, folds = self.request, self.folds
+        found = [f"{name}={typed(value)}" for name, value in request.get("changes", {}).items()]
+        for name, values in request.get("ranges", {}).items():
+            many = f"{len(values)} values from {typed(values[0])} to {typed(values[-1])}"
+            found.append(f"{name} in {typed(values) if len(values) <= _LISTED else many}")
+        if request.get("random_start"):
+            found.append(f"random start {request['seed']}")
+        if not request.get("usual_limits"):
+            if any(len(fold.searched) < len(fold.training) for fold in folds):
+                found.append(f"max-images {request.get('max_images')}")
+            if not all(best.converged for fold in folds for best in fold.best):
+                found.append(f"max-rounds {request.get('max_rounds')}")
+        return found
+
+    def label(self, changes: Mapping[str, Any]) -> str:
+        """Return the name of a row that takes this search's setting, with `changes` on top."""
+        # The full search has the same best setting under the preprocessing that a row sets.
+        same = f"{PREPROCESS}={changes.get(PREPROCESS)}"
+        named = "; ".join(text for text in self.restrictions() if text != same)
+        return tuned_label(self.objective) + (f" (restricted: {named})" if named else "")
 
     def serving(self, fold: Fold) -> FoldOutcome | None:
         """A search serves any fold whose training images include its own."""
@@ -93,7 +114,8 @@ class Outcome:
             remarks += fold.remarks(best)
             settings.append((method(**best.parameters), list(fold.training.values())))
         origin = ", ".join(filter(None, dict.fromkeys(remarks)))
-        return self.label, [fixed(one, origin, changes, training) for one, training in settings]
+        chosen = [fixed(best, origin, changes, training) for best, training in settings]
+        return self.label(changes), chosen
 
 
 def write_outcomes(path: Path, outcomes: Sequence[Outcome]) -> None:
@@ -134,6 +156,7 @@ def _checked(outcome: Outcome) -> Outcome:
         raise ValueError("it lacks a fold, or a fold's images or setting")
     if outcome.objective not in SCORE_TITLES or "seed" not in outcome.request:
         raise ValueError("it lacks its objective or its seed")
+    outcome.restrictions()
     for fold in outcome.folds:
         checked_fingerprints([*fold.training.values()])
         for best in fold.best:
@@ -150,12 +173,20 @@ def stored_outcomes(results: Path) -> list[Outcome]:
     return sorted(found, key=lambda one: one.created, reverse=True)
 
 
+def fullest_first(outcomes: Iterable[Outcome]) -> list[Outcome]:
+    """Return the full searches, then those under the study's limits, then the restricted ones."""
+    return sorted(
+        outcomes,
+        key=lambda found: (bool(found.restrictions()), bool(found.request.get("usual_limits"))),
+    )
+
+
 def find_search(
     method: type[Method], database: Database, changes: Mapping[str, Any], options: Options
 ) -> Outcome:
-    """The newest local search that fits, or else the study's."""
+    """Return the newest local search that fits, or else the study's; a restricted one last."""
     wanted = database.name, database.location, method.name, method.version, options.objective
-    for one in [*stored_outcomes(options.results), *read_outcomes(SHIPPED_SEARCHES)]:
+    for one in fullest_first([*stored_outcomes(options.results), *read_outcomes(SHIPPED_SEARCHES)]):
         matches = (one.database, one.location, one.method, one.version, one.objective) == wanted
         if matches and all(
             fold and fold.best_under(changes) for fold in map(one.serving, database.folds)

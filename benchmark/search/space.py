@@ -29,6 +29,7 @@ class Request:
     max_images: int | None = None
     max_rounds: int | None = None
     random_start: bool = False
+    usual_limits: bool = False  # the limits are those that the study sets for images this large
 
     def __post_init__(self) -> None:
         require_count("--max-images", self.max_images, 1)

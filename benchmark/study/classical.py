@@ -35,7 +35,7 @@ from methods.registry import CLASSICAL, LONG_TRAINING, QUICK
 
 MAIN_OBJECTIVE = "acc"  # preprocessings are compared, and curves drawn, under this one
 LARGE_FOV = 2000  # px; wider databases are searched under these limits
-LARGE_REQUEST = Request(max_images=6, max_rounds=3)
+LARGE_REQUEST = Request(max_images=6, max_rounds=3, usual_limits=True)
 
 
 def study(

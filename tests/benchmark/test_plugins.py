@@ -1,4 +1,8 @@
 import json
+import multiprocessing
+import subprocess
+import sys
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -6,6 +10,8 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import benchmark
+from benchmark.reporting.rows import summary
+from benchmark.storage.records import read_records
 from databases.catalog import open_database
 
 SOURCE = """
@@ -19,7 +25,7 @@ from {helper} import GAIN
 def plain(image, fov):
     green = image[..., 1].astype(np.float32)
     image[:] = 0
-    return GAIN * (cv2.blur(green, (9, 9)) - green)
+    return 0.5 + GAIN * np.round(cv2.blur(green, (9, 9)) - green - 3) / 1024
 
 
 @benchmark.plugin(search={{"window": (3, 9, 15)}}, lengths=["window"], threshold=2)
@@ -29,7 +35,7 @@ def tunable(image, fov, window=3, mode="mean"):
 
 
 def mask(image, fov):
-    return plain(image, fov) > 3
+    return plain(image, fov) > 0.501
 
 
 def small(image, fov):
@@ -82,31 +88,133 @@ def test_a_plain_function_runs_beside_other_methods(helper, folder_db, cli):
 
 def test_a_function_that_returns_a_mask_has_no_auc(helper, folder_db, cli):
     ours = rows(cli, "run", "--db", folder_db, "--method", "mine.py:mask")[0]
-    cut = benchmark.run(folder_db, "mine.py:plain", threshold=3).iloc[0]
+    cut = benchmark.run(folder_db, "mine.py:plain", threshold=0.501).iloc[0]
     assert (ours["auc"], ours["mcc"]) == (None, cut["mcc"])
 
 
 @pytest.mark.parametrize("as_module", [False, True])
-def test_an_edit_even_of_an_imported_file_invalidates_results(as_module, helper, folder_db, cli):
+def test_an_edit_even_of_an_imported_file_takes_effect(as_module, helper, folder_db, cli):
     name = Path("mine.py").rename(f"own_{helper.name}")
     spec = f"{name.stem if as_module else name}:plain"
     command = ("run", "--db", folder_db, "--method", spec)
     before = rows(cli, *command)[0]["auc"]
-    assert "0 images computed" in cli(*command).err
     helper.write_text("GAIN = -1")
     assert rows(cli, *command)[0]["auc"] == pytest.approx(100 - before)
-    name.write_text(name.read_text().replace("return GAIN *", "return -GAIN*"))
+    name.write_text(name.read_text().replace("+ GAIN *", "- GAIN *"))
     assert rows(cli, *command)[0]["auc"] == pytest.approx(before)
 
 
-def test_new_weights_invalidate_results(folder_db, cli):
-    body = "image[..., 1] * np.load('sign.npy')"
-    Path("net.py").write_text(f"import numpy as np\ndef net(image, fov): return {body}")
-    aucs = []
-    for sign in (1.0, -1.0):
-        np.save("sign.npy", sign)
-        aucs.append(rows(cli, "run", "--db", folder_db, "--method", "net.py:net")[0]["auc"])
-    assert sum(aucs) == pytest.approx(100)
+WEIGHTED = """
+from pathlib import Path
+import numpy as np
+import benchmark
+
+@benchmark.plugin(version={version}, search={{"threshold": [0.2, 0.4, 0.6, 0.8]}})
+def net(image, weights="none"):
+    with open("calls", "a") as calls:
+        calls.write(".")
+    if Path("calls").stat().st_size == 3 and Path("stop").exists():
+        raise eval(Path("stop").read_text())
+    return np.abs(np.load(weights) - image[..., 1] / 255)
+"""
+
+
+def weighted_auc(command, db, weight):
+    np.save("gain.npy", weight)
+    return command(db, "net.py:net", weights="gain.npy", jobs=1).iloc[0]["auc"]
+
+
+def calls():
+    return Path("calls").stat().st_size
+
+
+@pytest.mark.parametrize("command", [benchmark.run, benchmark.tune])
+def test_without_a_version_new_weights_give_new_results(command, folder_db):
+    write({"net.py": WEIGHTED.format(version=None)})
+    assert sum(weighted_auc(command, folder_db, weight) for weight in (0, 1)) == pytest.approx(100)
+    assert calls() == (8 if command is benchmark.run else 16)
+    (shown,) = (record for record in read_records(Path("results")) if record.curves)
+    assert summary(shown).auc > 50
+
+
+def test_results_are_reused_while_the_declared_version_stays(folder_db):
+    write({"net.py": WEIGHTED.format(version="Path('version').read_text()"), "version": "1"})
+    first = weighted_auc(benchmark.run, folder_db, 1)
+    assert (weighted_auc(benchmark.run, folder_db, 1), calls()) == (first, 4)
+    write({"version": "2"})
+    assert weighted_auc(benchmark.run, folder_db, 0) == pytest.approx(100 - first)
+
+
+@pytest.mark.parametrize(("stop", "computed"), [("KeyboardInterrupt", 2), ("ValueError", 4)])
+def test_a_run_that_was_cut_off_resumes_once_and_one_that_failed_does_not(
+    stop, computed, folder_db
+):
+    write({"net.py": WEIGHTED.format(version=None), "stop": stop})
+    with pytest.raises((KeyboardInterrupt, ValueError)):
+        weighted_auc(benchmark.run, folder_db, 1)
+    resumed = weighted_auc(benchmark.run, folder_db, 1)
+    assert calls() == 3 + computed
+    assert (weighted_auc(benchmark.run, folder_db, 1), calls()) == (resumed, 7 + computed)
+
+
+@pytest.mark.parametrize(("version", "computed"), [(None, 4), (1, 0)])
+def test_segment_reuses_masks_only_with_a_version(version, computed, folder_db):
+    write({"net.py": WEIGHTED.format(version=version)})
+    np.save("gain.npy", 1)
+    for _ in range(2):
+        benchmark.segment_files(folder_db / "images", "o", "net.py:net", weights="gain.npy", jobs=1)
+    assert calls() == 4 + computed
+
+
+def test_logits_need_a_threshold(folder_db, cli):
+    write({"a.py": RIDGES + "def logits(image): return ridges(image) - 3"})
+    chosen = ("run", "--db", folder_db, "--method", "a.py:logits")
+    assert "give a threshold: --set threshold=0" in cli(*chosen, fails=True).err
+    cut = benchmark.run(folder_db, "a.py:ridges", threshold=3).iloc[0]
+    assert rows(cli, *chosen, "--set", "threshold=0")[0]["mcc"] == cut["mcc"]
+
+
+DEFERRED = """
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+@dataclass
+class Sizes:
+    window: int
+    unused: NDArray | None = None
+
+def mine(image: NDArray, fov: NDArray, window: int = 9) -> NDArray:
+    return ridges(image, Sizes(window).window) > 3
+
+def pooled(image: NDArray) -> NDArray:
+    import multiprocessing
+    with multiprocessing.get_context("forkserver").Pool(1) as pool:
+        return pool.apply(ridges, [image]) > 3
+"""
+needs_forkserver = pytest.mark.skipif(sys.platform == "win32", reason="Windows has no forkserver")
+
+
+@needs_forkserver
+@pytest.mark.parametrize("spec", ["as_file.py:mine", "as_module:mine", "with_pool.py:pooled"])
+def test_deferred_annotations_and_forkserver_workers(spec, folder_db):
+    write({Path(spec.partition(":")[0]).stem + ".py": RIDGES + DEFERRED, "a.py": RIDGES})
+    expected = benchmark.run(folder_db, "a.py:ridges", threshold=3)["mcc"][0]
+    with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver")) as pool:
+        remote = pool.submit(benchmark.run, folder_db, spec, jobs=1)
+        assert remote.result()["mcc"][0] == expected
+    images = folder_db / "images"
+    masks = benchmark.segment_files(images, "a", "a.py:ridges", threshold=3, jobs=1)
+    found = benchmark.segment_files(images, "b", spec, jobs=2)
+    assert found["vessel_percent"].tolist() == masks["vessel_percent"].tolist()
+
+
+def test_a_scripts_function_with_deferred_annotations_reaches_worker_processes(folder_db):
+    last = f"print(*benchmark.segment_files({str(folder_db / 'images')!r}, 'out', mine).status)"
+    write({"script.py": f"{RIDGES}{DEFERRED}import benchmark\n{last}"})
+    done = subprocess.run([sys.executable, "script.py"], capture_output=True, text=True)
+    assert set(done.stdout.split()) in ({"done"}, {"done", "flagged"}), done.stderr
 
 
 def test_declared_parameters_are_tuned_and_follow_the_pictures_size(helper, folder_db, cli):
@@ -129,9 +237,11 @@ def test_a_live_function_is_a_method_and_never_reuses_results(folder_db):
     def closure(image, fov):
         return sign[0] * image[..., 1]
 
-    first = benchmark.run(folder_db, closure).iloc[0]
+    first = benchmark.run(folder_db, closure, threshold=0).iloc[0]
     sign[0] = -1.0
-    assert first["auc"] + benchmark.run(folder_db, closure).iloc[0]["auc"] == pytest.approx(100)
+    assert first["auc"] + benchmark.run(folder_db, closure, threshold=0).iloc[0][
+        "auc"
+    ] == pytest.approx(100)
 
 
 def test_it_runs_in_other_processes(helper, folder_db):
@@ -214,7 +324,7 @@ def write(files):
 
 
 def auc(db, spec):
-    return benchmark.run(db, spec).iloc[0]["auc"]
+    return benchmark.run(db, spec, threshold=0).iloc[0]["auc"]
 
 
 @pytest.mark.parametrize("style", STYLES)
@@ -224,7 +334,9 @@ def test_every_style_of_writing_it_gives_the_same_scores(style, folder_db, cli):
     write({"a.py": f"{RIDGES}def mine(image, fov): return ridges(image)"})
     write({"b.py": RIDGES + STYLES[style]})
     both = ("--method", "a.py:mine", "--method", "b.py:mine")
-    plain, styled, _ = rows(cli, "run", "--db", folder_db, *both, "--jobs", 2)
+    plain, styled, _ = rows(
+        cli, "run", "--db", folder_db, *both, "--jobs", 2, "--set", "threshold=3"
+    )
     assert styled["auc"] == plain["auc"]
 
 
@@ -263,17 +375,17 @@ def test_two_plugins_each_get_their_own_model_py(folder_db):
     for name, sign in (("one", 1), ("two", -1)):
         body = "from model import SIGN\ndef mine(image, fov): return SIGN * ridges(image)"
         write({f"{name}/{name}.py": RIDGES + body, f"{name}/model.py": f"SIGN = {sign}"})
-    found = benchmark.run(folder_db, ["one/one.py:mine", "two/two.py:mine"], jobs=2)["auc"]
+    found = benchmark.run(folder_db, ["one/one.py:mine", "two/two.py:mine"], jobs=2, threshold=0)[
+        "auc"
+    ]
     assert found[0] == pytest.approx(100 - found[1])
     assert found[0] == auc(folder_db, "one/one.py:ridges")
 
 
-@pytest.mark.parametrize(
-    "path", ["Path(__file__).parents[1] / 'runs' / 'a' / 'w.npy'", "f'{FOLDER}/w.npy'"]
-)
-def test_weights_are_found_under_a_path_that_is_put_together(path, folder_db):
+def test_weights_that_the_file_loads_are_read_anew(folder_db):
+    path = "Path(__file__).parents[1] / 'runs' / 'a' / 'w.npy'"
     body = f"SIGN = np.load({path})\ndef mine(image, fov): return SIGN * ridges(image)"
-    write({"code/a.py": f"{RIDGES}from pathlib import Path\nFOLDER = 'runs/a'\n{body}"})
+    write({"code/a.py": f"{RIDGES}from pathlib import Path\n{body}"})
     Path("runs/a").mkdir(parents=True)
     aucs = []
     for sign in (1.0, -1.0):

@@ -23,7 +23,7 @@ from benchmark.reporting.plots import (
     sensitivity_plot,
 )
 from benchmark.reporting.rows import summary
-from benchmark.search.outcome import Outcome, tuned_label
+from benchmark.search.outcome import Outcome
 from benchmark.storage.files import folder_name
 
 _WIDTH, _HEIGHT, _LINE = 4.8, 3.5, 0.19  # inches: a figure without its legend, and a line of that
@@ -84,11 +84,11 @@ def search_charts(searches: Sequence[Outcome]) -> list[Chart]:
     return [
         Chart(
             stem,
-            f"{method}, {tuned_label(objective)}",
+            f"{method}, {' / '.join(dict.fromkeys(search.label({}) for search in own))}",
             "What the objective loses along each parameter, with a line for each fold.",
             sensitivity_plot(own),
         )
-        for stem, ((method, objective), own) in zip(stems, plots.items(), strict=True)
+        for stem, ((method, _), own) in zip(stems, plots.items(), strict=True)
     ]
 
 
