@@ -20,6 +20,7 @@ from benchmark.storage.records import read_record, write_record
 
 KEPT = Path(__file__).with_name("format1")
 ROWS = json.loads((KEPT / "rows.json").read_text())
+ROWS[0]["params"] = "default, model aa30419e"  # `compact` has no published setting
 SEARCH = next(KEPT.rglob("search.json"))
 SCORES = ("mcc", "acc", "sn", "sp", "auc", "f1")
 
@@ -79,7 +80,11 @@ def test_it_gives_the_recorded_scores_again(method, options, cli):
     shutil.copytree(KEPT / "results" / "searches", "results/runs/searches")
     printed = cli("run", "--db", "phantom", "--method", method, *options, "--format", "json").out
     row = json.loads(printed)[0]
-    (recorded,) = (one for one in ROWS if (one["method"], one["params"]) == (method, row["params"]))
+    # A new row names the restriction of the search, which the first release left out.
+    label = row["params"].replace(
+        " (restricted: threshold in 0.6,0.9,1.2; window in 9,15; max-images 2)", ""
+    )
+    (recorded,) = (one for one in ROWS if (one["method"], one["params"]) == (method, label))
     # Another processor moves a few pixels.
     assert [row[n] for n in SCORES] == pytest.approx([recorded[n] for n in SCORES], abs=0.02)
 
