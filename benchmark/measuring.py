@@ -18,6 +18,7 @@ from benchmark.scoring.extras import THIN, extra_scores
 from benchmark.scoring.ranking import Ranking
 from benchmark.settings import Setting, fov_width, usual_growth
 from benchmark.storage.models import TrainedModel
+from databases.label_checks import label_doubt
 from databases.sample import Entry, Sample
 from methods.arrays import Mask
 from methods.pipeline import segment
@@ -95,6 +96,7 @@ class Measured:
     data: str  # digest of the image, its FOV and its reference
     keys: Sequence[str]  # one for each trial
     fresh: Mapping[str, Any]  # the values that were computed, by key
+    doubt: str = ""  # about the reference label
 
 
 def extras_key(key: str) -> str:
@@ -120,7 +122,9 @@ def measure(job: Job) -> Measured:
         if job.extras:
             thin = THIN * usual_growth(width)
             fresh[extras_key(key)] = extra_scores(mask, sample.reference, region, thin, ranking)
-    return Measured(pixels, data, keys, fresh)
+    return Measured(
+        pixels, data, keys, fresh, label_doubt(sample.image, sample.fov, sample.reference)
+    )
 
 
 def scored_region(sample: Sample, region: str) -> Mask:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from benchmark.console import say
 from benchmark.context import Context, open_context
 from benchmark.digests import value_digest
 from benchmark.errors import BenchmarkError
@@ -96,6 +97,13 @@ def score_entrants(
         observer = Contender(SECOND_OBSERVER, note=f"observer {database.observers[1]}")
         entrants = [*entrants, Entrant(observer, [SecondObserver()] * len(database.folds))]
     measured = _measure_all(database, entrants, context)
+    doubts = "; ".join(
+        f"the label of {name} {measured[name].doubt}"
+        for name in database.test_entries
+        if measured[name].doubt
+    )
+    if doubts:
+        say(f"warning: in {database.name}, {doubts}. These images stay in the mean.")
     protocol = Protocol(
         database=database.name,
         location=database.location,
@@ -112,9 +120,16 @@ def score_entrants(
         _record(protocol, one, position, database, measured, context.cache)
         for position, one in enumerate(entrants)
     ]
+    if doubts:
+        records = [_noted(record, doubts) for record in records]
     for record in records:
         write_record(record, options.results)
     return records
+
+
+def _noted(record: Record, note: str) -> Record:
+    notes = "; ".join(filter(None, [record.contender.note, note]))
+    return replace(record, contender=replace(record.contender, note=notes))
 
 
 def _measure_all(
@@ -133,7 +148,7 @@ def _measure_all(
         image_id = jobs[position].entry.id
         context.cache.put(database.name, image_id, outcome.fresh)
         computed += bool(outcome.fresh)
-        measured[image_id] = Measured(outcome.pixels, outcome.data, outcome.keys, {})
+        measured[image_id] = replace(outcome, fresh={})
     context.say(f"{database.name}: {computed} images computed, {len(jobs) - computed} reused.")
     return measured
 

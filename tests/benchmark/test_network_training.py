@@ -150,7 +150,7 @@ def test_the_claims_page_gives_paired_differences_and_the_landmarks(
     (found,) = [row for row in rows if (row[0], row[2]) == ("Better?", "AUC")]
     compare = ("compare", "transunet", "unet", "--db", folder_db, "--score", "auc")
     (pair,) = json.loads(cli(*compare, "--format", "json").out)
-    assert found[7] == "{difference:+.2f} [{low:+.2f}, {high:+.2f}]".format(**pair)
+    assert found[7] == r"{difference:+.2f} \[{low:+.2f}, {high:+.2f}\]".format(**pair)
     assert (found[3], found[8]) == ("3", "unknown, unknown")
     assert rows[-1][1:3] == ["published size=64 steps=3 width=4", "1"]
 
@@ -188,6 +188,7 @@ def test_device_cpu_also_keeps_prediction_off_the_gpu(folder_db, cli, monkeypatc
     from methods.networks import inference
 
     pretended = Mock(wraps=torch, OutOfMemoryError=torch.OutOfMemoryError)
+    pretended.channels_last = torch.channels_last
     pretended.cuda.is_available.return_value = True
     monkeypatch.setattr(inference, "torch", pretended)
     run = ("run", "--db", folder_db, *options("transunet-landmark"), "--jobs", 2)

@@ -300,3 +300,19 @@ def test_predictions_that_include_training_images_need_a_split(predict_hrf):
     with pytest.raises(ValueError, match="Give the --split that you trained under"):
         scored(folder, "hrf")
     assert scored(folder, "hrf", split="standard")["images"] == 30
+
+
+def test_doubtful_labels_are_named_on_standard_error_and_in_the_row(folder_db, samples, cli):
+    write(
+        {"01": samples[0].reference & False, "10": samples[3].reference},
+        folder=folder_db / "labels",
+    )
+    for _ in ("computed", "reused"):
+        done = cli("run", "--db", folder_db, "--method", "nguyen")
+        for text in (done.err, " ".join(done.out.split())):
+            assert "the label of 01 marks no vessel; the label of 10 does not follow" in text
+
+
+def test_the_api_crops_too(folder_db, maps):
+    padded = write(maps, convert=lambda values: np.pad(values, 4), folder="padded")
+    assert scored(padded, folder_db, crop="centre")["auc"] == scored(write(maps), folder_db)["auc"]
