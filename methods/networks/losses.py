@@ -11,7 +11,9 @@ from methods.networks.landmarks import soft_argmax, unwarped, warped
 WARP = 0.18  # entries of the affine matrix lie this near those of the identity (equation 13)
 POSITIONS = 256  # compared by the contrastive loss
 TEMPERATURE = 0.1
-REPULSION, REPULSION_REACH = 10, 0.02
+# A stronger repulsion drives the landmarks to the picture's border, where the convolutions'
+# padding shows them their place. There they stay put, or jump, when the picture is warped.
+REPULSION, REPULSION_REACH = 1, 0.02
 
 
 def segmentation_loss(logits: Tensor, batch: Batch) -> Tensor:
