@@ -67,7 +67,7 @@ class PaperNetwork(nn.Module):
         super().__init__()
         first, second, third = width, 2 * width, 4 * width
         self.encoder = nn.ModuleList(
-            _paper_block(*one) for one in pairwise([3, first, second, third])
+            _paper_block(*pair) for pair in pairwise([3, first, second, third])
         )
         self.transformer = Transformer(third, size // 4) if transformer else None
         self.has_landmarks = sigma is not None
@@ -105,10 +105,10 @@ class CompactNetwork(nn.Module):
         super().__init__()
         widths = [width * factor for factor in (1, 2, 3, 4, 6)]
         self.down = nn.ModuleList(
-            _convolutions(*one, nn.BatchNorm2d) for one in pairwise([3, *widths])
+            _convolutions(*pair, nn.BatchNorm2d) for pair in pairwise([3, *widths])
         )
         self.narrow = nn.ModuleList(nn.Conv2d(wide, narrow, 1) for narrow, wide in pairwise(widths))
-        self.up = nn.ModuleList(_convolutions(one, one, nn.BatchNorm2d) for one in widths[:-1])
+        self.up = nn.ModuleList(_convolutions(wide, wide, nn.BatchNorm2d) for wide in widths[:-1])
         self.head = nn.Conv2d(width, 1, 1)
 
     def forward(self, pictures: Tensor) -> Tensor:
@@ -133,13 +133,13 @@ class Discriminator(nn.Module):
         super().__init__()
         channels = [1, width // 2, width, 2 * width, 1]
         self.layers = nn.ModuleList(
-            nn.Conv2d(*one, 4, stride=2, padding=1) for one in pairwise(channels)
+            nn.Conv2d(*pair, 4, stride=2, padding=1) for pair in pairwise(channels)
         )
 
     def forward(self, masks: Tensor, learn: bool) -> Tensor:
         """Without `learn`, gradients reach the masks only."""
         for number, layer in enumerate(self.layers):
-            weight, bias = (one if learn else one.detach() for one in layer.parameters())
+            weight, bias = (part if learn else part.detach() for part in layer.parameters())
             masks = functional.leaky_relu(masks, 0.2) if number else masks
             masks = functional.conv2d(masks, weight / weight.norm(), bias, stride=2, padding=1)
         return masks.float()

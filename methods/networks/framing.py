@@ -35,12 +35,12 @@ class Framed(Plane):
 
     def in_photograph(self, points: Floats) -> Floats:
         """From (x, y) in [-1, 1] to pixels."""
-        first, last = np.array([(one.start, one.stop) for one in self.box[::-1]]).T
+        first, last = np.array([(span.start, span.stop) for span in self.box[::-1]]).T
         return np.asarray(first + (points + 1) / 2 * (last - first) - 0.5, np.float32)
 
 
 def frame(image: Image, fov: Mask, shape_for: Callable[[Shape], Shape], flatten: bool) -> Framed:
-    """Each channel is standardised; or, with `flatten`, freed of its slow changes of light."""
+    """Each channel is standardised; with `flatten`, its local mean is subtracted first."""
     left, top, width, height = cv2.boundingRect(fov.view(np.uint8))
     box = np.s_[top : top + max(height, 1), left : left + max(width, 1)]
     shape = shape_for((max(height, 1), max(width, 1)))
@@ -50,14 +50,16 @@ def frame(image: Image, fov: Mask, shape_for: Callable[[Shape], Shape], flatten:
     if not blank:
         values[:] = np.moveaxis(_resized(image[box].astype(np.float32), shape), 2, 0)
         values[:] = (
-            _flattened(values, inside) if flatten else [standardised(one, inside) for one in values]
+            _flattened(values, inside)
+            if flatten
+            else [standardised(channel, inside) for channel in values]
         )
         values *= inside
     return Framed(values, inside, blank, (fov.shape[0], fov.shape[1]), box=box)
 
 
 def _flattened(channels: Floats, fov: Mask) -> Floats:
-    """Less their local means inside the FOV, in units of the green channel's remaining spread."""
+    """Subtract each channel's local mean in the FOV, and divide by the green one's spread."""
     cells = [max(round(_BACKGROUND_CELLS * length / max(fov.shape)), 1) for length in fov.shape]
 
     def local_sum(values: Floats) -> NDArray[Any]:
@@ -72,7 +74,7 @@ def _flattened(channels: Floats, fov: Mask) -> Floats:
 
 
 def training_picture(example: Example[Any], keep_thin: bool = False) -> Floats:
-    """5 x H x W: the three channels, the share of vessel in each pixel, and the FOV.
+    """Return 5 x H x W: the three channels, the share of vessel in each pixel, and the FOV.
 
     With `keep_thin`, a vessel that shrinks below a pixel's width stays one pixel wide, as an
     observer would draw it at that size.
@@ -100,15 +102,17 @@ def with_degraded_copies(example: Example[Any], count: int) -> list[Floats]:
 
 def usual_tint(pictures: Sequence[Floats]) -> Floats:
     """How strongly each channel of the training pictures follows the green one."""
-    products = sum((one[:3] * one[1]).sum(axis=(1, 2), dtype=np.float64) for one in pictures)
+    products = sum(
+        (picture[:3] * picture[1]).sum(axis=(1, 2), dtype=np.float64) for picture in pictures
+    )
     moments = np.asarray(products) + 1e-9  # pictures that are all blank have no tint
     return np.asarray(moments / moments[1], np.float32)
 
 
 def tinted(picture: Floats, tint: Floats) -> Floats:
-    """A red-free picture in that tint, or a network that knows colour would miss many vessels."""
+    """Give a red-free picture that tint, without which the network misses many vessels."""
     red, grey, blue = picture
-    if all(not one.any() or np.abs(one - grey).max() < 1e-3 for one in (red, blue)):
+    if all(not other.any() or np.abs(other - grey).max() < 1e-3 for other in (red, blue)):
         return np.asarray(tint.reshape(3, 1, 1) * grey, np.float32)
     return picture
 

@@ -1,7 +1,7 @@
-"""From a setting to its torch network, and running the paper's networks."""
+"""Choosing a device, and running the paper's networks on it."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import numpy as np
@@ -11,9 +11,10 @@ from methods.arrays import Floats
 from methods.contract import Model
 from methods.networks.architectures import PaperNetwork
 from methods.networks.landmarks import soft_argmax, warped
-from methods.networks.settings import TransUnet, TransUnetLandmark, Unet
 from methods.parameters import ParameterError
 from methods.supervised import DEVICE
+
+type Build = Callable[[], PaperNetwork]
 
 _BUILDING = threading.Lock()
 _latest: list[tuple[Model, PaperNetwork]] = []
@@ -35,11 +36,6 @@ def _usable_gpus() -> int:
     return torch.cuda.device_count() if torch.cuda.is_available() else 0
 
 
-def paper_network(setting: Unet) -> PaperNetwork:
-    sigma = setting.landmark_sigma if isinstance(setting, TransUnetLandmark) else None
-    return PaperNetwork(setting.size, setting.width, isinstance(setting, TransUnet), sigma)
-
-
 @contextmanager
 def gpu_memory() -> Iterator[None]:
     try:
@@ -48,16 +44,16 @@ def gpu_memory() -> Iterator[None]:
         raise MemoryError from error
 
 
-def paper_probabilities(setting: Unet, picture: Floats, model: Model) -> Floats:
-    network = _trained(setting, model)
+def paper_probabilities(build: Build, picture: Floats, model: Model) -> Floats:
+    network = _trained(build, model)
     with gpu_memory(), torch.inference_mode():
         return np.asarray(network(_on_device(picture)).sigmoid()[0, 0].cpu().numpy())
 
 
 def paper_landmarks(
-    setting: Unet, picture: Floats, model: Model, warp: Floats | None = None
+    build: Build, picture: Floats, model: Model, warp: Floats | None = None
 ) -> Floats:
-    network = _trained(setting, model)
+    network = _trained(build, model)
     with gpu_memory(), torch.inference_mode():
         pictures = _on_device(picture)
         if warp is not None:
@@ -65,13 +61,13 @@ def paper_landmarks(
         return soft_argmax(network.encode(pictures)[2])[0].cpu().numpy()
 
 
-def _trained(setting: Unet, model: Model) -> PaperNetwork:
+def _trained(build: Build, model: Model) -> PaperNetwork:
     """The latest one is kept, since a run uses one model for image after image."""
     with _BUILDING:
         if not (_latest and _latest[0][0] is model):
             with torch.device("meta"):  # no random numbers go into weights that are replaced
-                network = paper_network(setting)
-            weights = {name: torch.tensor(one) for name, one in model.items()}
+                network = build()
+            weights = {name: torch.tensor(array) for name, array in model.items()}
             network.load_state_dict(weights, assign=True)
             _latest[:] = [(model, network.eval())]
         return _latest[0][1].to(chosen_device())

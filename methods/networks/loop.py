@@ -13,18 +13,18 @@ from torch import nn
 from methods.arrays import Floats
 from methods.contract import Model
 from methods.networks.allocator import reusing_memory
+from methods.networks.architectures import CompactNetwork
 from methods.networks.exported import MULTIPLE
 from methods.networks.framing import usual_tint
 from methods.networks.inference import chosen_device, gpu_memory
-from methods.networks.settings import Compact, Network
-from methods.networks.trainer import Trainer, as_arrays
+from methods.networks.trainer import Trainable, Trainer, as_arrays
 from methods.supervised import Journal, TrainingError
 
 _WARM_STEPS = 3  # these allocate and choose kernels
 _TIMED_SHARE, _TIMED_SECONDS = 0.05, 20  # the estimate of the time rests on whichever ends first
 
 
-def train(setting: Network, pictures: Sequence[Floats], seed: int, journal: Journal) -> Model:
+def train(setting: Trainable, pictures: Sequence[Floats], seed: int, journal: Journal) -> Model:
     if not any(picture[3].any() for picture in pictures):
         raise TrainingError("the training images hold no vessel pixels")
     device = chosen_device()
@@ -55,7 +55,7 @@ def train(setting: Network, pictures: Sequence[Floats], seed: int, journal: Jour
 def trained_model(trainer: Trainer, pictures: Sequence[Floats]) -> Model:
     network = trainer.result().cpu()
     weights = as_arrays(network.state_dict())
-    if isinstance(trainer.setting, Compact):
+    if isinstance(network, CompactNetwork):
         return {**weights, "onnx": export(network), "tint": usual_tint(pictures)}
     return weights
 

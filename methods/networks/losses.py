@@ -94,7 +94,7 @@ class LandmarkLoss(nn.Module):
         prediction = logits.float().sigmoid() * batch.fov
         other_style = self.network.encode(jitter_colour(batch.pictures, batch.fov, 1))
         of_label, of_warped = (
-            self.label_landmarks(one) for one in (labels, warped(labels, matrix))
+            self.label_landmarks(label) for label in (labels, warped(labels, matrix))
         )
         judge = self.discriminator
         parts = [

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from importlib.util import find_spec
 from itertools import chain
-from typing import Annotated, ClassVar
+from typing import TYPE_CHECKING, Annotated, ClassVar
 
 import numpy as np
 
@@ -22,6 +22,11 @@ from methods.networks.framing import (
 )
 from methods.parameters import Choice, Numbers, Parameter, Real, Step, Switch, Whole
 from methods.supervised import LongTrained, TrainingSet, Variants
+
+if TYPE_CHECKING:
+    from methods.networks.architectures import PaperNetwork
+    from methods.networks.augmentation import Batch, TrainingImages
+    from methods.networks.losses import LandmarkLoss, PlainLoss
 
 _PAPER = "Landmark-Assisted Anatomy-Sensitive Retinal Vessel Segmentation Network, 2023"
 _STEPS = Parameter("", "training steps, fixed in advance", Whole(1, 10_000_000), Step.FIT)
@@ -49,7 +54,15 @@ class Network(LongTrained):
 
     @abstractmethod
     def probabilities(self, picture: Floats, model: Model) -> Floats:
-        """3 x H x W to H x W."""
+        """Return each pixel's probability of vessel (H x W) for a 3 x H x W input."""
+
+    @abstractmethod
+    def new_loss(self) -> PlainLoss | LandmarkLoss:
+        """Return what training minimises, which holds the untrained network."""
+
+    @abstractmethod
+    def draw_batch(self, images: TrainingImages) -> Batch:
+        """Return a random batch for one step."""
 
     @classmethod
     def lacks(cls, training: bool) -> str:
@@ -66,7 +79,7 @@ class Network(LongTrained):
     def respond(self, plane: Plane, model: Model) -> Score:
         assert isinstance(plane, Framed)
         views = with_flips if self.flips else lambda predict, picture: predict(picture)
-        return plane.enlarged(views(lambda one: self.probabilities(one, model), plane.values))
+        return plane.enlarged(views(partial(self.probabilities, model=model), plane.values))
 
     def decide(self, score: Score, plane: Plane, model: Model) -> Mask:
         return score > self.threshold
@@ -106,7 +119,21 @@ class Unet(Network):
     def probabilities(self, picture: Floats, model: Model) -> Floats:
         from methods.networks.inference import paper_probabilities
 
-        return paper_probabilities(self, picture, model)
+        return paper_probabilities(self.new_network, picture, model)
+
+    def new_network(self) -> PaperNetwork:
+        from methods.networks.architectures import PaperNetwork
+
+        sigma = self.landmark_sigma if isinstance(self, TransUnetLandmark) else None
+        return PaperNetwork(self.size, self.width, isinstance(self, TransUnet), sigma)
+
+    def new_loss(self) -> PlainLoss | LandmarkLoss:
+        from methods.networks.losses import PlainLoss
+
+        return PlainLoss(self.new_network())
+
+    def draw_batch(self, images: TrainingImages) -> Batch:
+        return images.whole(self.size, self.windows)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -118,6 +145,7 @@ class TransUnet(Unet):
 @dataclass(frozen=True, kw_only=True)
 class TransUnetLandmark(TransUnet):
     name = "transunet-landmark"
+    version = 2
     summary = "that TransUNet, guided by self-supervised landmarks"
     studied: ClassVar[Variants] = (
         {},
@@ -139,16 +167,22 @@ class TransUnetLandmark(TransUnet):
         ),
     ] = (0.2, 0.3, 0.4, 0.1)
 
+    def new_loss(self) -> LandmarkLoss:
+        from methods.networks.losses import LandmarkLoss
+
+        return LandmarkLoss(self.new_network(), self.width, self.loss_weights)
+
     def landmarks(self, plane: Plane, model: Model) -> Floats:
         from methods.networks.inference import paper_landmarks
 
         assert isinstance(plane, Framed)
-        return plane.in_photograph(paper_landmarks(self, plane.values, model))
+        return plane.in_photograph(paper_landmarks(self.new_network, plane.values, model))
 
     def landmarks_under_warp(self, plane: Plane, model: Model, matrix: Floats) -> Floats:
         from methods.networks.inference import paper_landmarks
 
-        return np.stack([paper_landmarks(self, plane.values, model, m) for m in (None, matrix)])
+        find = partial(paper_landmarks, self.new_network, plane.values, model)
+        return np.stack([find(), find(matrix)])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -222,3 +256,15 @@ class Compact(Network):
         if "tint" in model:  # models of 0.1.0 have none
             picture = tinted(picture, model["tint"])
         return run_exported(np.asarray(model["onnx"]).tobytes(), picture)
+
+    def new_loss(self) -> PlainLoss:
+        from methods.networks.architectures import CompactNetwork
+        from methods.networks.losses import PlainLoss
+
+        return PlainLoss(CompactNetwork(self.width))
+
+    def draw_batch(self, images: TrainingImages) -> Batch:
+        from methods.networks.augmentation import add_lesions
+
+        batch = images.patches(self.batch, self.patch)
+        return batch._replace(pictures=add_lesions(batch.pictures, batch.fov, self.lesions))

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable, Sequence
+from typing import Protocol
 
 import numpy as np
 import torch
@@ -9,17 +10,29 @@ from torch import Tensor, nn
 
 from methods.arrays import Floats
 from methods.contract import Model
-from methods.networks.architectures import CompactNetwork
-from methods.networks.augmentation import Batch, TrainingImages, add_lesions, jitter_colour
+from methods.networks.augmentation import Batch, TrainingImages, jitter_colour
 from methods.networks.capture import captured
-from methods.networks.inference import paper_network
 from methods.networks.losses import LandmarkLoss, PlainLoss
-from methods.networks.settings import Compact, Network, TransUnetLandmark, Unet
 
 WEIGHT_DECAY = 0.0005
 WARM_UP = 0.02  # of the steps
 AVERAGE_SPAN = 0.05  # of the steps; the time constant of the running mean of the weights
 STYLE = 0.6  # strength of the changes of light and colour
+
+
+class Trainable(Protocol):
+    """What training needs of a network's setting."""
+
+    @property
+    def steps(self) -> int: ...
+    @property
+    def learning_rate(self) -> float: ...
+    @property
+    def optimiser(self) -> str: ...
+    @property
+    def average(self) -> bool: ...
+    def new_loss(self) -> PlainLoss | LandmarkLoss: ...
+    def draw_batch(self, images: TrainingImages) -> Batch: ...
 
 
 class Trainer:
@@ -30,7 +43,7 @@ class Trainer:
 
     def __init__(
         self,
-        setting: Network,
+        setting: Trainable,
         pictures: Sequence[Floats],
         seed: int,
         device: torch.device,
@@ -39,7 +52,7 @@ class Trainer:
         self.setting, self.seed, self.device, self.step = setting, seed, device, 0
         self.images = TrainingImages(pictures, device)
         self._seed_from(seed)
-        self.loss = _loss_for(setting).to(device)
+        self.loss = setting.new_loss().to(device)
         self.mixed_precision = tuned and has_bfloat16(device)
         self.layout = torch.channels_last if tuned else torch.contiguous_format
         self.loss.to(memory_format=self.layout)
@@ -110,13 +123,7 @@ class Trainer:
             return self._forward(batch)
 
     def random_batch(self) -> Batch:
-        setting = self.setting
-        if isinstance(setting, Compact):
-            pictures, labels, fov = self.images.patches(setting.batch, setting.patch)
-            pictures = add_lesions(pictures, fov, setting.lesions)
-        else:
-            assert isinstance(setting, Unet)
-            pictures, labels, fov = self.images.whole(setting.size, setting.windows)
+        pictures, labels, fov = self.setting.draw_batch(self.images)
         return Batch(
             jitter_colour(pictures, fov, STYLE).contiguous(memory_format=self.layout), labels, fov
         )
@@ -130,7 +137,7 @@ class Trainer:
             {"log": self.log[: self.step]}
             | self.loss.state_dict(prefix="loss/")
             | self.averaged.state_dict(prefix="averaged/")
-            | {f"moments/{n}/{name}": one for n in moments for name, one in moments[n].items()}
+            | {f"moments/{n}/{name}": part for n in moments for name, part in moments[n].items()}
         )
 
     def restore(self, state: Model) -> None:
@@ -145,12 +152,14 @@ class Trainer:
         for number, weight in enumerate(self.loss.parameters()):
             # The fused optimiser reads a moment in the memory order of its weight.
             self.optimiser.state[weight] = {
-                name: one.to(self.device) if name == "step" else torch.empty_like(weight).copy_(one)
-                for name, one in below(f"moments/{number}/").items()
+                name: part.to(self.device)
+                if name == "step"
+                else torch.empty_like(weight).copy_(part)
+                for name, part in below(f"moments/{number}/").items()
             }
 
 
-def _schedule(setting: Network) -> Tensor:
+def _schedule(setting: Trainable) -> Tensor:
     """Return each step's learning rate, share of the training done, and weight in the mean."""
     steps = torch.arange(1, setting.steps + 1, dtype=torch.float64)
     done = steps / (setting.steps + 1)
@@ -160,15 +169,7 @@ def _schedule(setting: Network) -> Tensor:
 
 
 def as_arrays(tensors: dict[str, Tensor]) -> Model:
-    return {name: one.detach().cpu().numpy().copy(order="C") for name, one in tensors.items()}
-
-
-def _loss_for(setting: Network) -> PlainLoss | LandmarkLoss:
-    if isinstance(setting, TransUnetLandmark):
-        return LandmarkLoss(paper_network(setting), setting.width, setting.loss_weights)
-    return PlainLoss(
-        paper_network(setting) if isinstance(setting, Unet) else CompactNetwork(setting.width)
-    )
+    return {name: tensor.detach().cpu().numpy().copy(order="C") for name, tensor in tensors.items()}
 
 
 def has_bfloat16(device: torch.device) -> bool:

@@ -9,7 +9,6 @@ from methods.networks import exported, landmarks, losses  # noqa: E402
 from methods.networks.architectures import CompactNetwork  # noqa: E402
 from methods.networks.augmentation import TrainingImages, richest_window  # noqa: E402
 from methods.networks.framing import training_picture, with_flips  # noqa: E402
-from methods.networks.inference import paper_network  # noqa: E402
 from methods.networks.loop import export  # noqa: E402
 from methods.networks.settings import Compact, TransUnet, TransUnetLandmark, Unet  # noqa: E402
 from methods.networks.trainer import Trainer  # noqa: E402
@@ -55,7 +54,7 @@ def test_the_total_is_equation_8(eye):
 
 
 def test_the_ablations_differ_as_the_paper_says():
-    plain, trans, guided = (paper_network(kind()) for kind in (Unet, TransUnet, TransUnetLandmark))
+    plain, trans, guided = (kind().new_network() for kind in (Unet, TransUnet, TransUnetLandmark))
     assert [one.middle[0].in_channels for one in (plain, trans, guided)] == [192, 224, 224]
     assert [one.lowest[0].in_channels for one in (plain, trans, guided)] == [128, 128, 256]
     assert (plain.transformer, trans.transformer.position.shape) == (None, (1, 256, 256))
@@ -83,7 +82,7 @@ def test_soft_argmax_finds_the_peaks_and_follows_an_affine_warp():
 def test_the_consistency_loss_teaches_landmarks_to_follow_a_warp_without_collapsing():
     label = torch.tensor(picture(TINY, draw_phantom(0, 128))[None, 3:4])
     torch.manual_seed(0)
-    loss = losses.LandmarkLoss(paper_network(TINY), 4, TINY.loss_weights)
+    loss = TINY.new_loss()
     optimiser = torch.optim.Adam(loss.network.encoder.parameters(), 0.003)
 
     def before_and_after(matrix):
