@@ -3,7 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.2.0"
+from benchmark._version import __version__ as __version__
+
 __all__ = [
     "Scores",
     "Segmentation",
@@ -26,10 +27,10 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
+    from benchmark.analysis.auditing.verdict import audit
     from benchmark.api.arrays import estimate_fov, evaluate, segment, widths
     from benchmark.api.commands import compare, predict, run, score, segment_files, train, tune
-    from benchmark.auditing.verdict import audit
-    from benchmark.reporting.page.api import report
+    from benchmark.api.page import report
     from benchmark.scoring.counts import Scores
     from databases.images import read_image, read_mask
     from methods.pipeline import Segmentation
@@ -47,8 +48,8 @@ else:
             "train",
             "tune",
         ),
-        "benchmark.auditing.verdict": ("audit",),
-        "benchmark.reporting.page.api": ("report",),
+        "benchmark.analysis.auditing.verdict": ("audit",),
+        "benchmark.api.page": ("report",),
         "benchmark.scoring.counts": ("Scores",),
         "databases.images": ("read_image", "read_mask"),
         "methods.pipeline": ("Segmentation",),

@@ -2,6 +2,7 @@
 
 import os
 import re
+import unicodedata
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path, PurePath
@@ -118,3 +119,8 @@ class FileEntry:
             f"{path} is {size[0]} x {size[1]}, but its image {self.image.name} is "
             f"{wanted[0]} x {wanted[1]}. Masks are never resized; supply one of the image's size."
         )
+
+
+def folded(name: str) -> str:
+    """Names that fold alike are one file on macOS and Windows."""
+    return unicodedata.normalize("NFC", name).casefold()

@@ -73,6 +73,11 @@ class Database:
         """The same of both sides."""
         return _by_id(entry for fold in self.folds for entry in (*fold.train, *fold.test))
 
+    def fold_name(self, number: int) -> str:
+        """Return the name that messages give to a fold, which is counted from 0."""
+        count = len(self.folds)
+        return self.name + (f", fold {number + 1} of {count}" if count > 1 else "")
+
 
 def _by_id(entries: Iterable[Entry]) -> dict[str, Entry]:
     return {entry.id: entry for entry in sorted(entries, key=lambda entry: entry.id)}

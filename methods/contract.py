@@ -15,6 +15,7 @@ from methods.parameters import Choice, Parameter, ParameterError, Step
 from methods.preprocessing import THESIS_PREPROCESSING, interior, is_flat
 from methods.search_space import SearchSpace
 
+PREPROCESS = "preprocess"  # a search runs once for each value of this parameter
 DATABASES = ("drive", "stare", "chase", "hrf", "aria")
 # How lengths grow from database to database in the thesis's starting points for B-COSFIRE.
 GROWTH = dict.fromkeys(DATABASES, 1) | {"chase": 2, "hrf": 3}

@@ -234,3 +234,12 @@ class Parameter:
     def scaled(self, value: Any, ratio: float) -> Any:
         """The nearest valid value for a picture `ratio` times as wide."""
         return self.values.nearest(self.growth.apply(value, ratio)) if self.growth else value
+
+
+def typed(value: object) -> str:
+    """A parameter's value as one would give it to --set."""
+    if isinstance(value, tuple | list):
+        return ",".join(map(typed, value))
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return f"{value:g}" if isinstance(value, float) else str(value).replace("None", "none")

@@ -8,7 +8,7 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
-from benchmark.fingerprints import COPY_SIMILARITY, image_fingerprint, similarities
+from benchmark.base.fingerprints import COPY_SIMILARITY, image_fingerprint, similarities
 from databases.catalog import BUILTIN, default_data_dir, is_present, open_database
 from methods.arrays import Image
 

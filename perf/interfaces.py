@@ -17,11 +17,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import benchmark
-from benchmark.pictures import png_bytes
-from benchmark.provenance import hardware
+from benchmark.base.provenance import hardware
 from benchmark.reporting.markup import Table, as_markdown
 from benchmark.storage.files import write_file
 from benchmark.storage.models import SHIPPED
+from benchmark.storage.pictures import png_bytes
 from benchmark.storage.spreadsheet import csv_text
 from databases.catalog import BUILTIN
 from databases.phantom import draw_phantom

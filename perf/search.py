@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import benchmark
-from benchmark.context import sample_digests
-from benchmark.search.space import space_for
-from benchmark.search.strategies import combinations_of, options
-from benchmark.search.sweeping import ImageJob, sweep_image, swept_scores
+from benchmark.execution.context import sample_digests
+from benchmark.fitting.search.space import space_for
+from benchmark.fitting.search.strategies import combinations_of, options
+from benchmark.fitting.search.sweeping import ImageJob, sweep_image, swept_scores
 from benchmark.storage.models import shipped_model
 from databases.sample import Sample
 from methods import pipeline

@@ -16,8 +16,8 @@ from sklearn.metrics import matthews_corrcoef, roc_auc_score
 from sklearn.mixture import GaussianMixture
 
 import benchmark
-from benchmark.parallel import one_thread_per_call
-from benchmark.provenance import hardware
+from benchmark.base.provenance import hardware
+from benchmark.execution.parallel import one_thread_per_call
 from benchmark.reporting.markup import Table, as_markdown
 from benchmark.storage.spreadsheet import csv_text
 from databases.catalog import default_data_dir, open_database

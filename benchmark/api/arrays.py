@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from benchmark.errors import BenchmarkError
-from benchmark.options import Name
+from benchmark.base.errors import BenchmarkError
+from benchmark.base.options import Name
+from benchmark.running.segmenter import make_segmenter
+from benchmark.running.vessel_locator import make_locator
 from benchmark.scoring.counts import Scores, count, scores
 from benchmark.scoring.maps import cut
 from benchmark.scoring.ranking import Ranking
-from benchmark.segmenter import make_segmenter
-from benchmark.settings import MethodName
-from benchmark.vessel_locator import make_locator
-from benchmark.vessel_widths import LENGTH_LIMIT, require_length_limit, widths_at_scale
+from benchmark.settings.setting import MethodName
+from benchmark.settings.vessel_widths import LENGTH_LIMIT, require_length_limit, widths_at_scale
 from databases import fov as fov_estimation
 from databases.images import as_image, as_mask, is_surround
 from methods.arrays import Image, Mask, is_binary

@@ -6,19 +6,18 @@ from os import fspath
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from benchmark import runner, trainer, tuner
+from benchmark.analysis.rows import row
+from benchmark.analysis.selection import records_to_compare
+from benchmark.base.errors import BenchmarkError, require_known
+from benchmark.base.options import DEFAULT_RESULTS, PICTURES, Name, Options, expand, listed
 from benchmark.batch.batching import run_batch
 from benchmark.batch.segmenting import SegmentTask
-from benchmark.errors import BenchmarkError, require_known
-from benchmark.options import DEFAULT_RESULTS, PICTURES, Name, Options, expand, listed
-from benchmark.outside.scoring import score_predictions
-from benchmark.prediction import predicting
+from benchmark.fitting.search.space import Request
 from benchmark.reporting import comparison
-from benchmark.reporting.rows import row
-from benchmark.search.space import Request
-from benchmark.segmenter import make_segmenter
-from benchmark.selection import records_to_compare
-from benchmark.settings import MethodName
+from benchmark.running import predicting, runner, trainer, tuner
+from benchmark.running.outside.scoring import score_predictions
+from benchmark.running.segmenter import make_segmenter
+from benchmark.settings.setting import MethodName
 from benchmark.storage.files import write_file
 from benchmark.storage.records import Record
 from benchmark.storage.saved_settings import require_setting_name

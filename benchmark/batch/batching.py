@@ -7,17 +7,17 @@ from dataclasses import dataclass, field
 from functools import cache, partial
 from pathlib import Path
 
+from benchmark.base.console import progress, say
+from benchmark.base.digests import file_digest
+from benchmark.base.errors import require_count
 from benchmark.batch.folder import EDITED, OutputFolder, require_apart
-from benchmark.batch.inputs import Inputs, find_pictures
 from benchmark.batch.ledger import Item, ledger_path, open_ledger
 from benchmark.batch.resuming import with_run_id
 from benchmark.batch.segmenting import SegmentTask
 from benchmark.batch.task import Task, attempt, failure
 from benchmark.batch.widths import WidthsTask
-from benchmark.console import progress, say
-from benchmark.digests import file_digest
-from benchmark.errors import require_count
-from benchmark.processes import isolated_map
+from benchmark.execution.inputs import Inputs, find_pictures
+from benchmark.execution.processes import isolated_map
 from benchmark.storage.files import remove_file
 
 _TASKS = (SegmentTask, WidthsTask)

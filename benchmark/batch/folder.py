@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from benchmark.batch.inputs import Inputs, name_choices
+from benchmark.base.digests import bytes_digest, file_digest
+from benchmark.base.errors import BenchmarkError
 from benchmark.batch.ledger import Item, Ledger
 from benchmark.batch.task import ORIGIN_COLUMNS, Cell, Outcome, Task, failure, reads_as_before
-from benchmark.digests import bytes_digest, file_digest
-from benchmark.errors import BenchmarkError
+from benchmark.execution.inputs import Inputs, name_choices
 from benchmark.storage.files import atomically, remove_drafts, remove_file, replace_file, write_file
 from benchmark.storage.spreadsheet import write_csv
 

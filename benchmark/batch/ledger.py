@@ -7,10 +7,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from benchmark.batch.inputs import folded
 from benchmark.batch.task import Cell
 from benchmark.storage.reading import as_declared, require_format
 from benchmark.storage.sqlite import open_sqlite
+from databases.files import folded
 
 FORMAT = 1
 

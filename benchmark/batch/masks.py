@@ -6,11 +6,11 @@ from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
-from benchmark.batch.inputs import Inputs, folded, name_choices
+from benchmark.base.errors import BenchmarkError
 from benchmark.batch.ledger import ledger_path
 from benchmark.batch.segmenting import SegmentTask
-from benchmark.errors import BenchmarkError
-from databases.files import files_below, picture_stem
+from benchmark.execution.inputs import Inputs, name_choices
+from databases.files import files_below, folded, picture_stem
 
 
 def find_masks(folder: Path, given: Iterable[Path]) -> dict[Path, str]:

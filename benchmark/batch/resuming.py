@@ -6,9 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from benchmark.console import say
-from benchmark.resuming import run_id
-from benchmark.segmenter import Segmenter
+from benchmark.base.console import say
+from benchmark.execution.resuming import run_id
+from benchmark.running.segmenter import Segmenter
 
 
 @contextmanager

@@ -7,12 +7,12 @@ from typing import ClassVar
 
 import numpy as np
 
+from benchmark.base.errors import require_known
+from benchmark.base.options import expand
 from benchmark.batch.task import Cell, Findings, origin_of
-from benchmark.errors import require_known
-from benchmark.options import expand
-from benchmark.pictures import npy_bytes, png_bytes
-from benchmark.reporting.overlay import vessel_overlay
-from benchmark.segmenter import Segmenter
+from benchmark.running.segmenter import Segmenter
+from benchmark.storage.overlays import vessel_overlay
+from benchmark.storage.pictures import npy_bytes, png_bytes
 from methods.arrays import Image, Mask
 
 # Percent of the FOV. The first observers of the five databases mark 4.5 to 16.8.

@@ -9,10 +9,10 @@ from typing import ClassVar, Protocol
 import cv2
 import numpy as np
 
-from benchmark import __version__
-from benchmark.errors import is_out_of_memory
-from benchmark.segmenter import Segmenter
-from benchmark.settings import fov_width
+from benchmark._version import __version__
+from benchmark.base.errors import is_out_of_memory
+from benchmark.running.segmenter import Segmenter
+from benchmark.settings.setting import fov_width
 from databases.errors import DataError
 from databases.fov import estimate_fov, shows_several_eyes
 from databases.images import read_image

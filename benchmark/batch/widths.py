@@ -7,13 +7,18 @@ from typing import ClassVar
 
 import numpy as np
 
+from benchmark.base.digests import file_digest, value_digest
 from benchmark.batch.task import Cell, Findings, origin_of
-from benchmark.digests import file_digest, value_digest
-from benchmark.pictures import jpeg_bytes
-from benchmark.reporting.overlay import edge_overlay
-from benchmark.segmenter import Segmenter
+from benchmark.running.segmenter import Segmenter
+from benchmark.settings.vessel_widths import (
+    LENGTH_LIMIT,
+    VERSION,
+    require_length_limit,
+    widths_at_scale,
+)
+from benchmark.storage.overlays import edge_overlay
+from benchmark.storage.pictures import jpeg_bytes
 from benchmark.storage.spreadsheet import csv_text
-from benchmark.vessel_widths import LENGTH_LIMIT, VERSION, require_length_limit, widths_at_scale
 from databases.errors import DataError
 from databases.images import read_label
 from methods.arrays import Image, Mask

@@ -51,8 +51,8 @@ def audit(
 
     benchmark audit --db chase --acc 97.54 --sn 81.10 --sp 98.81 --test-images 8
     """
-    from benchmark.auditing import verdict
-    from benchmark.auditing.explanation import render_audit
+    from benchmark.analysis.auditing import verdict
+    from benchmark.reporting.audit import render_audit
 
     result = verdict.audit(
         database,

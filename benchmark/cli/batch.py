@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from benchmark.base.errors import BenchmarkError
 from benchmark.cli import shared
-from benchmark.errors import BenchmarkError
 
 if TYPE_CHECKING:
     from benchmark.batch.batching import Tally
@@ -47,7 +47,7 @@ def segment(
     """
     from benchmark.batch.batching import run_batch
     from benchmark.batch.segmenting import SegmentTask
-    from benchmark.segmenter import make_segmenter
+    from benchmark.running.segmenter import make_segmenter
     from methods.registry import DEFAULT
 
     given = shared.assignments(changes)
@@ -85,8 +85,8 @@ def widths(
     from benchmark.batch.batching import find_inputs, run_on_inputs
     from benchmark.batch.masks import find_masks, pair_masks
     from benchmark.batch.widths import WidthsTask
-    from benchmark.vessel_locator import make_locator
-    from benchmark.vessel_widths import LENGTH_LIMIT
+    from benchmark.running.vessel_locator import make_locator
+    from benchmark.settings.vessel_widths import LENGTH_LIMIT
 
     if masks and (method or model):
         raise BenchmarkError("--masks locates the vessels already: leave out --method and --model.")

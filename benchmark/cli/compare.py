@@ -4,9 +4,9 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from benchmark.base.errors import require_known
+from benchmark.base.options import DEFAULT_RESULTS
 from benchmark.cli import shared
-from benchmark.errors import require_known
-from benchmark.options import DEFAULT_RESULTS
 
 
 def compare(
@@ -31,9 +31,9 @@ def compare(
 
     benchmark compare mine "nguyen@tuned for Acc" second-observer --db drive --score mcc
     """
+    from benchmark.analysis.selection import records_to_compare
     from benchmark.reporting import comparison
     from benchmark.reporting.tables import FORMATS
-    from benchmark.selection import records_to_compare
 
     require_known("format", form, FORMATS)
     folders = results or [DEFAULT_RESULTS]

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
+from benchmark.base.errors import BenchmarkError
 from benchmark.cli import shared
-from benchmark.errors import BenchmarkError
 
 app = typer.Typer(help="List, get and check databases.")
 
@@ -44,7 +44,7 @@ def get(
 
     benchmark data get drive --from training.zip test.zip
     """
-    from benchmark.sources import download_with_progress
+    from benchmark.execution.opening import download_with_progress
     from databases.catalog import default_data_dir, describe, is_present, open_database
     from databases.download import import_files
     from databases.errors import DataError

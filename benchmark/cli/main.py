@@ -11,7 +11,8 @@ from typing import Annotated, Any, NoReturn
 import typer
 from typer.core import TyperGroup
 
-import benchmark
+from benchmark._version import __version__
+from benchmark.base.errors import BenchmarkError, OutOfTimeError
 from benchmark.cli import (
     audit,
     batch,
@@ -27,7 +28,6 @@ from benchmark.cli import (
     train,
     tune,
 )
-from benchmark.errors import BenchmarkError, OutOfTimeError
 
 
 class _Commands(TyperGroup):
@@ -76,7 +76,7 @@ def overview(
     Start with: benchmark run --db phantom --method azzopardi
     """
     if version:
-        print(f"vesselbench {benchmark.__version__}")
+        print(f"vesselbench {__version__}")
         raise typer.Exit
     if context.invoked_subcommand is None:
         print(context.get_help())
@@ -108,7 +108,7 @@ def main() -> NoReturn:
     except OSError as error:
         _fail(f"{error.filename}: {error.strerror}." if error.filename else str(error))
     except Exception as error:
-        from benchmark.errors import is_out_of_memory
+        from benchmark.base.errors import is_out_of_memory
         from databases.errors import DataError
         from methods.parameters import ParameterError
         from methods.plugin import PluginError

@@ -11,10 +11,10 @@ def methods(
     ] = None,
 ) -> None:
     """List the methods with their parameters and published settings."""
-    from benchmark.options import expand
+    from benchmark.base.options import expand
     from benchmark.reporting.markup import as_text
     from benchmark.reporting.parameters import parameter_table
-    from benchmark.settings import find_method
+    from benchmark.settings.setting import find_method
     from methods.registry import METHODS
 
     chosen = [find_method(name) for name in expand(names or ["all"], METHODS)]

@@ -5,9 +5,9 @@ from typing import Annotated
 
 from typer import Option
 
+from benchmark.base.errors import require_known
+from benchmark.base.options import DEFAULT_RESULTS, Options
 from benchmark.cli import shared
-from benchmark.errors import require_known
-from benchmark.options import DEFAULT_RESULTS, Options
 
 
 def predict(
@@ -48,10 +48,10 @@ def predict(
 
     benchmark predict --db photos --method nguyen --out camera.json
     """
-    from benchmark.console import say
-    from benchmark.prediction import predicting
+    from benchmark.base.console import say
     from benchmark.reporting.markup import RENDERERS
     from benchmark.reporting.prediction import render_predicted
+    from benchmark.running import predicting
     from benchmark.storage.files import write_file
     from benchmark.storage.saved_settings import default_path, require_setting_name
 

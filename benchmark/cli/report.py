@@ -5,8 +5,8 @@ from typing import Annotated
 
 from typer import Option
 
+from benchmark.base.options import DEFAULT_RESULTS
 from benchmark.cli import shared
-from benchmark.options import DEFAULT_RESULTS
 
 
 def report(
@@ -39,7 +39,7 @@ def report(
 
     benchmark report --results results/runs --results results/study --db drive --figures paper
     """
-    from benchmark.reporting.page import api
+    from benchmark.api import page as api
 
     with shared.explaining_compilation():
         path = api.report(

@@ -5,9 +5,9 @@ from typing import Annotated
 
 from typer import Option
 
+from benchmark.base.errors import require_known
+from benchmark.base.options import DEFAULT_RESULTS, PICTURES, Options, expand
 from benchmark.cli import shared
-from benchmark.errors import require_known
-from benchmark.options import DEFAULT_RESULTS, PICTURES, Options, expand
 
 
 def run(
@@ -46,8 +46,8 @@ def run(
 
     benchmark run --db my-folder --method azzopardi --set threshold=0.16 --save overlays
     """
-    from benchmark import runner
     from benchmark.reporting.tables import FORMATS, render
+    from benchmark.running import runner
 
     require_known("format", form, FORMATS)
     options = Options(

@@ -5,9 +5,9 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from benchmark.base.errors import require_known
+from benchmark.base.options import DEFAULT_RESULTS, Options
 from benchmark.cli import shared
-from benchmark.errors import require_known
-from benchmark.options import DEFAULT_RESULTS, Options
 
 
 def score(
@@ -51,8 +51,8 @@ def score(
 
     benchmark score test-maps --db drive --name mine --train-predictions training-maps
     """
-    from benchmark.outside.scoring import score_predictions
     from benchmark.reporting.tables import FORMATS, render
+    from benchmark.running.outside.scoring import score_predictions
 
     require_known("format", form, FORMATS)
     options = Options(

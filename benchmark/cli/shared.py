@@ -7,7 +7,7 @@ from typing import Annotated
 
 from typer import Option
 
-from benchmark.errors import BenchmarkError
+from benchmark.base.errors import BenchmarkError
 
 Databases = Annotated[
     list[str],
@@ -102,7 +102,7 @@ def assignments(texts: Sequence[str] | None, option: str = "--set") -> dict[str,
 
 
 def explaining_compilation() -> AbstractContextManager[None]:
-    from benchmark.console import say
+    from benchmark.base.console import say
     from methods.compiled import on_first_compilation
 
     message = "Compiling the inner loops for this processor: some seconds, then they are cached."

@@ -5,9 +5,9 @@ from typing import Annotated
 
 from typer import Option
 
+from benchmark.base.errors import BenchmarkError
+from benchmark.base.options import DEFAULT_RESULTS, Options
 from benchmark.cli import shared
-from benchmark.errors import BenchmarkError
-from benchmark.options import DEFAULT_RESULTS, Options
 
 
 def study(

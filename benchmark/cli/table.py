@@ -4,9 +4,9 @@ from typing import Annotated
 
 from typer import Option
 
+from benchmark.base.errors import BenchmarkError
+from benchmark.base.options import DEFAULT_RESULTS
 from benchmark.cli import shared
-from benchmark.errors import BenchmarkError
-from benchmark.options import DEFAULT_RESULTS
 
 
 def table(

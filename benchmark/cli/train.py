@@ -5,8 +5,8 @@ from typing import Annotated
 
 from typer import Option
 
+from benchmark.base.options import DEFAULT_RESULTS, Options
 from benchmark.cli import shared
-from benchmark.options import DEFAULT_RESULTS, Options
 
 
 def train(
@@ -37,7 +37,7 @@ def train(
 
     benchmark train --db my-folder --method sofka --all-images --out clinic.npz
     """
-    from benchmark import trainer
+    from benchmark.running import trainer
 
     options = Options(
         params=params,

@@ -4,9 +4,9 @@ from typing import Annotated
 
 from typer import Option
 
+from benchmark.base.errors import require_known
+from benchmark.base.options import DEFAULT_RESULTS, Options
 from benchmark.cli import shared
-from benchmark.errors import require_known
-from benchmark.options import DEFAULT_RESULTS, Options
 
 
 def tune(
@@ -45,11 +45,11 @@ def tune(
 
     benchmark tune --db my-folder --method nguyen --range window=15:31:2 --set preprocess=pad
     """
-    from benchmark import tuner
+    from benchmark.fitting.search.space import Request
     from benchmark.reporting.markup import RENDERERS
     from benchmark.reporting.searches import best_tables
     from benchmark.reporting.tables import FORMATS, render, render_tables
-    from benchmark.search.space import Request
+    from benchmark.running import tuner
 
     require_known("format", form, FORMATS)
     options = Options(

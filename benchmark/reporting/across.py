@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 from statistics import fmean
 
-from benchmark.prediction.settings import RIVALS
+from benchmark.analysis.rows import full_label, summary
+from benchmark.fitting.parameter_models.settings import RIVALS
+from benchmark.fitting.search.outcome import tuned_label
+from benchmark.fitting.transfer import split_label
 from benchmark.reporting.markup import Table
 from benchmark.reporting.overviews import Cells, notes_on_last, wide_table
-from benchmark.reporting.rows import summary
-from benchmark.reporting.tables import full_label, percent
+from benchmark.reporting.tables import percent
 from benchmark.scoring.counts import SCORE_TITLES
-from benchmark.search.outcome import tuned_label
 from benchmark.storage.records import Record
-from benchmark.transfer import split_label
 
 _TUNED = tuned_label("acc")
 

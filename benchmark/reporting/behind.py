@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from benchmark.prediction.observations import Observation, stored_observations
-from benchmark.search.outcome import Outcome, fullest_first, stored_outcomes
+from benchmark.fitting.parameter_models.observations import Observation, stored_observations
+from benchmark.fitting.search.outcome import Outcome, fullest_first, stored_outcomes
 from benchmark.storage.records import Record
 
 

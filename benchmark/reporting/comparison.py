@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from benchmark.comparing import (
+from benchmark.analysis.comparing import (
     Difference,
     Interval,
     differences,
@@ -12,13 +12,12 @@ from benchmark.comparing import (
     score_interval,
     shown_scores,
 )
-from benchmark.errors import BenchmarkError, require_known
+from benchmark.analysis.rows import figures, full_label
+from benchmark.base.errors import BenchmarkError, require_known
 from benchmark.reporting.markup import RENDERERS, Table
-from benchmark.reporting.rows import figures
 from benchmark.reporting.tables import (
     by_protocol,
     database_title,
-    full_label,
     percent,
     protocol_sentence,
     render_tables,

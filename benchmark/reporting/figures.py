@@ -11,7 +11,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from benchmark.errors import BenchmarkError
+from benchmark.base.errors import BenchmarkError
 from benchmark.storage.files import write_file
 
 # Okabe and Ito's palette, which stays apart under colour blindness.

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from statistics import fmean, stdev
 
-from benchmark.comparing import shown_scores
+from benchmark.analysis.comparing import shown_scores
+from benchmark.analysis.rows import figures, setting_label
 from benchmark.reporting.markup import Table
-from benchmark.reporting.rows import figures, setting_label
 from benchmark.reporting.tables import by_protocol, database_title, percent, protocol_sentence
-from benchmark.settings import changes_for
+from benchmark.settings.setting import changes_for
 from benchmark.storage.records import Contender, Record
 from methods.registry import LONG_TRAINING
 

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from benchmark.prediction.settings import RIVALS
+from benchmark.analysis.rows import full_label, summary
+from benchmark.fitting.parameter_models.settings import RIVALS
+from benchmark.fitting.transfer import split_label
 from benchmark.reporting.markup import Table
-from benchmark.reporting.rows import summary
-from benchmark.reporting.tables import database_title, full_label, percent, protocol_sentence
+from benchmark.reporting.tables import database_title, percent, protocol_sentence
 from benchmark.scoring.counts import SCORE_TITLES
-from benchmark.search.space import PREPROCESS
 from benchmark.storage.records import SECOND_OBSERVER, Protocol, Record
-from benchmark.transfer import split_label
+from methods.contract import PREPROCESS
 
 type Cells = dict[tuple[str, str], dict[Protocol, str]]  # by method and setting, then by column
 

@@ -1,9 +1,9 @@
 """A method's parameters and published settings as a table."""
 
 from benchmark.reporting.markup import Table
-from benchmark.reporting.rows import typed
-from benchmark.settings import published
+from benchmark.settings.setting import published
 from methods.contract import Method
+from methods.parameters import typed
 
 
 def parameter_table(method: type[Method]) -> Table:

@@ -9,11 +9,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from benchmark.analysis.rows import summary
+from benchmark.fitting.search.outcome import Outcome
 from benchmark.reporting.figures import COLOURS, Style, distinct_style, panels, with_legend
-from benchmark.reporting.rows import summary
 from benchmark.scoring.counts import SCORE_TITLES
 from benchmark.scoring.ranking import Curve, pooled_curve
-from benchmark.search.outcome import Outcome
 from benchmark.storage.records import SECOND_OBSERVER, Protocol, Record
 from methods.arrays import Doubles
 

@@ -4,18 +4,17 @@ import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from benchmark.prediction.linear import Fit, adjusted_r2
-from benchmark.prediction.models import FEWEST_DATABASES, Models, points_for
-from benchmark.prediction.observations import Observation
-from benchmark.prediction.predicting import Predicted
-from benchmark.prediction.predictors import MEANINGS, NOT_FROM_PICTURES
-from benchmark.prediction.responses import groups
-from benchmark.prediction.settings import predictable
+from benchmark.fitting.parameter_models.linear import Fit, adjusted_r2
+from benchmark.fitting.parameter_models.models import FEWEST_DATABASES, Models, points_for
+from benchmark.fitting.parameter_models.observations import Observation
+from benchmark.fitting.parameter_models.predictors import MEANINGS, NOT_FROM_PICTURES
+from benchmark.fitting.parameter_models.responses import groups
+from benchmark.fitting.parameter_models.settings import predictable
+from benchmark.fitting.search.outcome import Outcome, tuned_label
 from benchmark.reporting.markup import Table
-from benchmark.reporting.rows import typed
 from benchmark.reporting.tables import render_tables
-from benchmark.search.outcome import Outcome, tuned_label
-from methods.parameters import Growth
+from benchmark.running.predicting import Predicted
+from methods.parameters import Growth, typed
 from methods.registry import METHODS
 
 _OBJECTIVES = ("acc", "auc")  # those of the thesis

@@ -8,9 +8,9 @@ import numpy as np
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
-from benchmark.prediction.models import Models
-from benchmark.prediction.predictors import WIDTHS, width_mixture
-from benchmark.prediction.responses import groups, numbers_of
+from benchmark.fitting.parameter_models.models import Models
+from benchmark.fitting.parameter_models.predictors import WIDTHS, width_mixture
+from benchmark.fitting.parameter_models.responses import groups, numbers_of
 from benchmark.reporting.figures import COLOURS, panels, with_legend
 
 

@@ -7,17 +7,18 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
-from benchmark.auditing.explanation import VERDICT_TITLES
-from benchmark.auditing.verdict import audit
+from benchmark.analysis.auditing.verdict import audit
+from benchmark.analysis.rows import in_table_order
+from benchmark.fitting.search.outcome import tuned_label
+from benchmark.fitting.transfer import split_label
+from benchmark.reporting.audit import VERDICT_TITLES
 from benchmark.reporting.markup import Table
-from benchmark.reporting.tables import in_table_order, score_table
+from benchmark.reporting.tables import score_table
 from benchmark.scoring.counts import SCORE_TITLES
-from benchmark.search.outcome import tuned_label
-from benchmark.search.space import PREPROCESS
 from benchmark.storage.reading import reading
 from benchmark.storage.records import SECOND_OBSERVER, Contender, Record
-from benchmark.transfer import split_label
 from databases.catalog import BUILTIN
+from methods.contract import PREPROCESS
 
 SHIPPED_FIGURES = Path(__file__).parents[1] / "shipped" / "published.json"
 

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from itertools import groupby
 from operator import attrgetter
 
+from benchmark.fitting.search.outcome import Outcome
 from benchmark.reporting.markup import Table
-from benchmark.reporting.rows import typed
 from benchmark.reporting.tables import percent
 from benchmark.scoring.counts import SCORE_TITLES
-from benchmark.search.outcome import Outcome
+from methods.parameters import typed
 
 
 def best_tables(outcomes: Sequence[Outcome]) -> list[Table]:

@@ -3,11 +3,11 @@
 import json
 from collections.abc import Mapping, Sequence
 
-from benchmark.comparing import shown_scores, standings
-from benchmark.errors import require_known
+from benchmark.analysis.comparing import shown_scores, standings
+from benchmark.analysis.rows import figures, full_label, row, split_meaning
+from benchmark.base.errors import require_known
 from benchmark.reporting.markup import RENDERERS, Marked, Table
-from benchmark.reporting.rows import figures, row, setting_label, split_meaning
-from benchmark.storage.records import SECOND_OBSERVER, Contender, Protocol, Record
+from benchmark.storage.records import Protocol, Record
 from benchmark.storage.spreadsheet import csv_text
 
 FORMATS = (*RENDERERS, "csv", "json")
@@ -50,20 +50,6 @@ def render_tables(tables: Sequence[Table], form: str) -> str:
     return "\n".join(map(RENDERERS[form], tables))
 
 
-def in_table_order(records: Sequence[Record]) -> list[Record]:
-    """An order that does not depend on when the records were made."""
-
-    def position(record: Record) -> tuple[object, ...]:
-        protocol, contender = record.protocol, record.contender
-        return (
-            (protocol.database, protocol.location, protocol.split, protocol.region),
-            (protocol.average, contender.method == SECOND_OBSERVER, contender.method),
-            (setting_label(contender), contender.seed or 0),
-        )
-
-    return sorted(records, key=position)
-
-
 def percent(value: float | None) -> str:
     return "" if value is None else f"{value:.2f}"
 
@@ -84,10 +70,6 @@ def score_table(records: Sequence[Record]) -> Table:
         text_columns=2,
         notes=[*filter(None, notes), *row_notes(records)],
     )
-
-
-def full_label(contender: Contender) -> str:
-    return setting_label(contender) + (f" (seed {contender.seed})" if contender.seed else "")
 
 
 def row_notes(records: Sequence[Record]) -> list[str]:

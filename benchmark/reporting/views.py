@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from benchmark.errors import require_known
+from benchmark.analysis.selection import select
+from benchmark.base.errors import require_known
 from benchmark.reporting.across import prediction_tables, transfer_tables
 from benchmark.reporting.behind import shown_observations, shown_searches
 from benchmark.reporting.comparison import interval_tables
@@ -13,7 +14,6 @@ from benchmark.reporting.prediction import model_tables, subset_tables
 from benchmark.reporting.published import published_tables
 from benchmark.reporting.searches import best_tables
 from benchmark.reporting.tables import FORMATS, render, render_tables
-from benchmark.selection import select
 
 _OVERVIEWS = {
     "summary": summary_tables,

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from benchmark.errors import BenchmarkError
+from benchmark.base.errors import BenchmarkError
 from methods.arrays import Mask, as_fractions, is_binary
 
 

@@ -1,1 +1,1 @@
-"""Files that commands of this repository generate and the package carries."""
+"""The data that the package carries: models, tuned settings and published figures."""

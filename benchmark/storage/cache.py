@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from benchmark.digests import value_digest
+from benchmark.base.digests import value_digest
 from benchmark.storage.files import require_writable
 from benchmark.storage.reading import require_format
 from benchmark.storage.sqlite import open_sqlite

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from benchmark.errors import BenchmarkError
+from benchmark.base.errors import BenchmarkError
 
 PAUSES = (0.02, 0.1, 0.4, 1.5)  # seconds between the tries to get at a file that is open
 

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from benchmark.digests import array_digest, value_digest
-from benchmark.errors import BenchmarkError, is_out_of_memory
-from benchmark.fingerprints import checked_fingerprints
+from benchmark.base.digests import array_digest, value_digest
+from benchmark.base.errors import BenchmarkError, is_out_of_memory
+from benchmark.base.fingerprints import checked_fingerprints
 from benchmark.storage.files import write_file
 from benchmark.storage.reading import MAX_TEXT_BYTES, as_declared, read_npz, reading, require_format
 from methods.contract import Method, Model

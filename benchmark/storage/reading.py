@@ -14,7 +14,7 @@ from tokenize import TokenError
 from types import UnionType
 from typing import Any, TypeAliasType, cast, get_args, get_origin, get_type_hints
 
-from benchmark.errors import BenchmarkError
+from benchmark.base.errors import BenchmarkError
 
 MAX_TEXT_BYTES = 64 * 10**6  # a record takes under 1 kB per image
 MAX_NPZ_BYTES = 500 * 10**6  # unpacked; a record's curves take 2.5 kB per image

@@ -13,8 +13,8 @@ from typing import Any
 
 import numpy as np
 
-from benchmark.digests import value_digest
-from benchmark.errors import BenchmarkError
+from benchmark.base.digests import value_digest
+from benchmark.base.errors import BenchmarkError
 from benchmark.scoring.counts import COUNTED, EXTRA_TITLES, Counts, Scores, scores
 from benchmark.scoring.ranking import Curve
 from benchmark.storage.files import atomically, folder_name, json_bytes, write_file

@@ -5,10 +5,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from benchmark.digests import bytes_digest, value_digest
-from benchmark.errors import BenchmarkError, require_known
-from benchmark.fingerprints import checked_fingerprints
-from benchmark.settings import Setting, changes_for
+from benchmark.base.digests import bytes_digest, value_digest
+from benchmark.base.errors import BenchmarkError, require_known
+from benchmark.base.fingerprints import checked_fingerprints
+from benchmark.settings.setting import Setting, changes_for
 from benchmark.storage.files import folder_name, json_bytes
 from benchmark.storage.reading import as_declared, read_json, reading
 from methods.parameters import ParameterError

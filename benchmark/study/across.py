@@ -5,24 +5,29 @@ from dataclasses import replace
 from itertools import permutations
 from pathlib import Path
 
-from benchmark import runner
-from benchmark.context import Context
-from benchmark.planning import Plan, make_plan
-from benchmark.prediction.measuring import facts_of, predictors_of
-from benchmark.prediction.models import FEWEST_DATABASES, Models, points_for
-from benchmark.prediction.observations import (
+from benchmark.execution.context import Context
+from benchmark.fitting.parameter_models.measuring import facts_of, predictors_of
+from benchmark.fitting.parameter_models.models import FEWEST_DATABASES, Models, points_for
+from benchmark.fitting.parameter_models.observations import (
     FILE_NAME,
     Observation,
     stored_observations,
     write_observations,
 )
-from benchmark.prediction.predictors import NOT_FROM_PICTURES, pooled_widths
-from benchmark.prediction.responses import groups
-from benchmark.prediction.settings import RIVALS, STUDIED_OBJECTIVE, YARDSTICK, predicted_setting
-from benchmark.search.outcome import Outcome, stored_outcomes
-from benchmark.settings import Chosen
+from benchmark.fitting.parameter_models.predictors import NOT_FROM_PICTURES, pooled_widths
+from benchmark.fitting.parameter_models.responses import groups
+from benchmark.fitting.parameter_models.settings import (
+    RIVALS,
+    STUDIED_OBJECTIVE,
+    YARDSTICK,
+    predicted_setting,
+)
+from benchmark.fitting.search.outcome import Outcome, stored_outcomes
+from benchmark.fitting.transfer import in_proportion, transferred
+from benchmark.running import runner
+from benchmark.running.planning import Plan, make_plan
+from benchmark.settings.setting import Chosen
 from benchmark.study.keeping import keep
-from benchmark.transfer import in_proportion, transferred
 from databases.sample import Database
 from methods.contract import Method
 

@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from benchmark.comparing import per_image
+from benchmark.analysis.comparing import per_image
+from benchmark.analysis.rows import figures, setting_label
 from benchmark.reporting.markup import Table, as_markdown
-from benchmark.reporting.rows import figures, setting_label
 from benchmark.reporting.tables import by_protocol, database_title, protocol_sentence
 from benchmark.scoring.counts import SCORE_TITLES
 from benchmark.scoring.inference import interval
-from benchmark.settings import changes_for
+from benchmark.settings.setting import changes_for
 from benchmark.storage.files import write_file
 from benchmark.storage.records import Record, read_records
 from benchmark.study.landmarks import PICTURE, WARP, stored_figures

@@ -7,29 +7,29 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from benchmark import runner
-from benchmark.context import Context, open_context
-from benchmark.errors import BenchmarkError
-from benchmark.options import OBJECTIVES, Options, expand
-from benchmark.planning import Plan, make_plan, require_training_images
-from benchmark.prediction.models import FEWEST_DATABASES
-from benchmark.prediction.observations import stored_observations
+from benchmark.base.errors import BenchmarkError
+from benchmark.base.options import OBJECTIVES, Options, expand
+from benchmark.execution.context import Context, open_context
+from benchmark.fitting.parameter_models.models import FEWEST_DATABASES
+from benchmark.fitting.parameter_models.observations import stored_observations
+from benchmark.fitting.search.evaluation import Evaluator
+from benchmark.fitting.search.outcome import Outcome, stored_outcomes, write_outcomes
+from benchmark.fitting.search.searching import Search
+from benchmark.fitting.search.space import Request
 from benchmark.reporting.prediction import studied_models
 from benchmark.reporting.views import STUDY_FILES, render_view
-from benchmark.search.evaluation import Evaluator
-from benchmark.search.outcome import Outcome, stored_outcomes, write_outcomes
-from benchmark.search.searching import Search
-from benchmark.search.space import PREPROCESS, Request
-from benchmark.settings import choose_methods, left_out_of_all
+from benchmark.running import runner
+from benchmark.running.planning import Plan, make_plan, require_training_images
+from benchmark.running.tuner import tuned_plan
+from benchmark.settings.setting import choose_methods, left_out_of_all
 from benchmark.storage.files import folder_name, json_bytes, write_file
 from benchmark.storage.reading import reading
 from benchmark.storage.records import Record, read_records
 from benchmark.study.across import observe, study_across
 from benchmark.study.keeping import keep
-from benchmark.tuner import tuned_plan
 from databases.catalog import BUILTIN, default_data_dir, is_present, open_database
 from databases.sample import Database
-from methods.contract import Method
+from methods.contract import PREPROCESS, Method
 from methods.preprocessing import THESIS_PREPROCESSING
 from methods.registry import CLASSICAL, LONG_TRAINING, QUICK
 

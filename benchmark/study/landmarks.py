@@ -7,12 +7,12 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from benchmark.context import Context
-from benchmark.pictures import jpeg_bytes
-from benchmark.planning import Plan, fold_models
-from benchmark.reporting.overlay import landmark_overlay
-from benchmark.settings import fov_width
+from benchmark.execution.context import Context
+from benchmark.running.planning import Plan, fold_models
+from benchmark.settings.setting import fov_width
 from benchmark.storage.files import json_bytes, write_file
+from benchmark.storage.overlays import landmark_overlay
+from benchmark.storage.pictures import jpeg_bytes
 from benchmark.storage.reading import reading
 from benchmark.storage.records import Record
 from databases.sample import Database, Sample

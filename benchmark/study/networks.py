@@ -5,13 +5,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from benchmark import runner
-from benchmark.context import Context, open_context
-from benchmark.errors import BenchmarkError, OutOfTimeError
-from benchmark.given_models import require_extra
-from benchmark.options import Options, expand
-from benchmark.planning import make_plan
-from benchmark.settings import changes_for, find_method
+from benchmark.base.errors import BenchmarkError, OutOfTimeError
+from benchmark.base.options import Options, expand
+from benchmark.execution.context import Context, open_context
+from benchmark.fitting.given_models import require_extra
+from benchmark.running import runner
+from benchmark.running.planning import make_plan
+from benchmark.settings.setting import changes_for, find_method
 from benchmark.study.claims import write_claims
 from benchmark.study.classical import present_databases, write_tables
 from benchmark.study.keeping import keep

@@ -3,7 +3,7 @@ import pytest
 from scipy import ndimage
 
 import benchmark
-from benchmark.settings import published
+from benchmark.settings.setting import published
 from methods.bankhead import Bankhead, highest_fraction, without_small
 
 

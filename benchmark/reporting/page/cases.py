@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from benchmark.context import Context
+from benchmark.analysis.rows import summary
+from benchmark.execution.context import Context
 from benchmark.reporting.page.groups import Group, is_observer, is_own, short_names
 from benchmark.reporting.page.pictures import Picture, error_picture
 from benchmark.reporting.page.repeating import Repeat, Repeater, UnrepeatableError
 from benchmark.reporting.page.tables import median_seconds
-from benchmark.reporting.rows import summary
 from benchmark.storage.records import ImageResult, Record
 
 # For the whole page, shared equally among its protocols. Time is judged from the records, so that

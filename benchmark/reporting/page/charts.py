@@ -11,7 +11,9 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator, NullFormatter
 
-from benchmark.comparing import per_image
+from benchmark.analysis.comparing import per_image
+from benchmark.analysis.rows import summary
+from benchmark.fitting.search.outcome import Outcome
 from benchmark.reporting.figures import add_legend, distinct_style, panels
 from benchmark.reporting.page.groups import Group, is_observer, numbered, short_names
 from benchmark.reporting.page.tables import median_seconds
@@ -22,8 +24,6 @@ from benchmark.reporting.plots import (
     draw_roc,
     sensitivity_plot,
 )
-from benchmark.reporting.rows import summary
-from benchmark.search.outcome import Outcome
 from benchmark.storage.files import folder_name
 
 _WIDTH, _HEIGHT, _LINE = 4.8, 3.5, 0.19  # inches: a figure without its legend, and a line of that

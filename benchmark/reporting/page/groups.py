@@ -4,14 +4,14 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from benchmark.prediction.settings import RIVALS
-from benchmark.reporting.tables import by_protocol, full_label
-from benchmark.search.outcome import tuned_label
-from benchmark.search.space import PREPROCESS
+from benchmark.analysis.rows import full_label
+from benchmark.fitting.parameter_models.settings import RIVALS
+from benchmark.fitting.search.outcome import tuned_label
+from benchmark.fitting.transfer import split_label
+from benchmark.reporting.tables import by_protocol
 from benchmark.storage.files import folder_name
 from benchmark.storage.records import SECOND_OBSERVER, Protocol, Record
-from benchmark.transfer import split_label
-from methods.contract import Method
+from methods.contract import PREPROCESS, Method
 from methods.registry import METHODS
 
 _FEW_ROWS = 9  # so many are all shown and drawn

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 import PIL.Image
 
-from benchmark.reporting.overlay import FALSE_ALARM, MISSED, error_overlay
+from benchmark.storage.overlays import FALSE_ALARM, MISSED, error_overlay
 from databases.sample import Sample
 from methods.arrays import Image, Mask
 

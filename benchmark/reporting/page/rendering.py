@@ -8,15 +8,16 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-import benchmark
+from benchmark._version import __version__
+from benchmark.analysis.rows import full_label
 from benchmark.reporting.figures import figure_bytes
 from benchmark.reporting.markup import Table
-from benchmark.reporting.overlay import FALSE_ALARM, FOUND, MISSED
 from benchmark.reporting.page.cases import Gallery
 from benchmark.reporting.page.charts import Chart
 from benchmark.reporting.page.groups import Group
 from benchmark.reporting.page.tables import GroupTables
-from benchmark.reporting.tables import database_title, full_label, percent, protocol_sentence
+from benchmark.reporting.tables import database_title, percent, protocol_sentence
+from benchmark.storage.overlays import FALSE_ALARM, FOUND, MISSED
 
 _FOLDER = Path(__file__).parent
 _SIGNATURE = '<meta name="generator" content="vesselbench report">'
@@ -65,7 +66,7 @@ def render(page: Page) -> str:
         script=script,
         script_digest=_base64(hashlib.sha256(script.encode()).digest()),
         legend=_LEGEND,
-        version=benchmark.__version__,
+        version=__version__,
     )
 
 

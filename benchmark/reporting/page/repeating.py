@@ -5,15 +5,15 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchmark.digests import array_digest
-from benchmark.errors import BenchmarkError
-from benchmark.measuring import MethodTrial, SecondObserver, Trial, scored_region
-from benchmark.outside.pairing import pair
-from benchmark.outside.trial import FileTrial
-from benchmark.plugins.loading import load_plugin, plugin_name
+from benchmark.base.digests import array_digest
+from benchmark.base.errors import BenchmarkError
 from benchmark.reporting.page.groups import builtin_method, is_observer, is_outside
+from benchmark.running.measuring import MethodTrial, SecondObserver, Trial, scored_region
+from benchmark.running.outside.pairing import pair
+from benchmark.running.outside.trial import FileTrial
 from benchmark.scoring.counts import count
-from benchmark.settings import fixed
+from benchmark.settings.plugins import load_plugin, plugin_name
+from benchmark.settings.setting import fixed
 from benchmark.storage.models import SHIPPED, TrainedModel, read_model
 from benchmark.storage.records import ImageResult, Protocol, Record
 from databases.catalog import default_data_dir, is_present, open_database

@@ -8,7 +8,8 @@ from typing import Self
 
 import numpy as np
 
-from benchmark.comparing import Interval, per_image, score_interval, shown_scores
+from benchmark.analysis.comparing import Interval, per_image, score_interval, shown_scores
+from benchmark.fitting.search.outcome import Outcome
 from benchmark.reporting.across import prediction_tables, transfer_tables
 from benchmark.reporting.behind import shown_observations
 from benchmark.reporting.markup import Marked, Table
@@ -20,7 +21,6 @@ from benchmark.reporting.published import published_tables
 from benchmark.reporting.searches import best_tables
 from benchmark.reporting.tables import percent, row_notes, score_table
 from benchmark.scoring.counts import SCORE_TITLES
-from benchmark.search.outcome import Outcome
 from benchmark.storage.records import Record
 
 

@@ -6,9 +6,10 @@ from pathlib import Path
 
 import matplotlib.style
 
-from benchmark.context import Context, open_context
-from benchmark.errors import BenchmarkError, require_known
-from benchmark.options import Options
+from benchmark.analysis.selection import select
+from benchmark.base.errors import BenchmarkError, require_known
+from benchmark.base.options import Options
+from benchmark.execution.context import Context, open_context
 from benchmark.reporting.behind import shown_searches
 from benchmark.reporting.figures import FIGURE_FORMATS, figure_bytes
 from benchmark.reporting.page import charts, tables
@@ -18,7 +19,6 @@ from benchmark.reporting.page.groups import make_groups
 from benchmark.reporting.page.rendering import Page, Section, is_report, render
 from benchmark.reporting.page.repeating import Repeater
 from benchmark.reporting.searches import in_search_order
-from benchmark.selection import select
 from benchmark.storage.files import write_file
 
 _PRINT_DPI = 300

@@ -1,0 +1,1 @@
+"""Selecting and comparing records, and auditing reported scores."""

@@ -1,0 +1,126 @@
+"""Statistics of records: intervals, paired comparisons, and which rows of a table lead."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from benchmark.analysis.rows import figures
+from benchmark.scoring.counts import COUNTED, EXTRA_TITLES, SCORE_TITLES, counted_scores
+from benchmark.scoring.inference import (
+    LEVEL,
+    Statistic,
+    holm,
+    interval,
+    ranks_are_positive,
+    wilcoxon_p,
+)
+from benchmark.storage.records import SECOND_OBSERVER, Record
+from methods.arrays import Doubles
+
+# Sn, Sp and the like trade against each other, so the highest is not the best.
+RANKED = ("mcc", "acc", "auc", "f1", "cldice", "auprc")
+
+type Interval = tuple[float, float] | None
+type Standing = Literal["best", "level", ""]  # level: not distinguishable from the best
+
+
+def per_image(record: Record, score: str) -> Doubles:
+    """NaN where an image lacks the score."""
+    if score in COUNTED:
+        counts = [one.counts for one in record.images]
+        return np.asarray(counted_scores(counts)[COUNTED.index(score)])
+    values = [one.auc if score == "auc" else one.extras.get(score) for one in record.images]
+    return np.array(values, np.float64)
+
+
+def _statistic(record: Record, score: str) -> Statistic | None:
+    """None for a score that the record lacks, and for a pooled AUC."""
+    if record.protocol.average == "pooled" and score in COUNTED:
+        counts = np.array([one.counts for one in record.images], np.float64)
+        return lambda weights: counted_scores(weights @ counts)[COUNTED.index(score)]
+    values = per_image(record, score)
+    known = ~np.isnan(values)
+    if not known.any() or (record.protocol.average, score) == ("pooled", "auc"):
+        return None
+
+    def mean(weights: Doubles) -> Doubles:
+        with np.errstate(invalid="ignore"):  # a resample may hold no image with this score
+            return np.asarray(weights[:, known] @ values[known] / weights[:, known].sum(axis=1))
+
+    return mean
+
+
+def _subjects(record: Record) -> list[str]:
+    return [one.subject for one in record.images]
+
+
+def score_interval(record: Record, score: str) -> Interval:
+    statistic = _statistic(record, score)
+    return interval(statistic, _subjects(record)) if statistic else None
+
+
+@dataclass(frozen=True)
+class Difference:
+    first: Record
+    second: Record
+    score: str
+    value: float  # the first's less the second's
+    interval: Interval
+    p: float
+    holm_p: float
+
+
+def differences(first: Record, others: Sequence[Record], scores: Sequence[str]) -> list[Difference]:
+    """Of records that share a protocol. Holm's correction runs over everything that is returned."""
+    found = [_difference(first, other, score) for other in others for score in scores]
+    tested = [one for one in found if one]
+    adjusted = holm([one.p for one in tested])
+    return [replace(one, holm_p=p) for one, p in zip(tested, adjusted, strict=True)]
+
+
+def _difference(first: Record, second: Record, score: str) -> Difference | None:
+    ours, theirs = figures(first).get(score), figures(second).get(score)
+    if ours is None or theirs is None:
+        return None
+    plus, minus = _statistic(first, score), _statistic(second, score)
+    bounds = interval(lambda w: plus(w) - minus(w), _subjects(first)) if plus and minus else None
+    p = _p_value(first, second, score)
+    return Difference(first, second, score, ours - theirs, bounds, p, p)
+
+
+def _p_value(first: Record, second: Record, score: str) -> float:
+    return wilcoxon_p(per_image(first, score) - per_image(second, score), _subjects(first))
+
+
+def mostly_higher(first: Record, second: Record, score: str) -> bool:
+    """Whether the test favours the first, whatever the means say."""
+    return ranks_are_positive(per_image(first, score) - per_image(second, score), _subjects(first))
+
+
+def standings(records: Sequence[Record], score: str) -> list[Standing]:
+    """For the rows of one table. The second observer is no method, and a lone method leads none."""
+    values = {
+        position: value
+        for position, one in enumerate(records)
+        if one.contender.method != SECOND_OBSERVER
+        and (value := figures(one).get(score)) is not None
+    }
+    found: list[Standing] = [""] * len(records)
+    if score not in RANKED or len(values) < 2:
+        return found
+    best = max(values, key=values.__getitem__)
+    others = [position for position in values if position != best]
+    p_values = holm([_p_value(records[best], records[one], score) for one in others])
+    for position, p in [(best, 1), *zip(others, p_values, strict=True)]:
+        if p > LEVEL or mostly_higher(records[position], records[best], score):
+            found[position] = "best" if values[position] == values[best] else "level"
+    return found
+
+
+def shown_scores(records: Sequence[Record]) -> dict[str, str]:
+    """Return the titles by name: the usual scores, and each extra one that a method's row has."""
+    methods = [one for one in records if one.contender.method != SECOND_OBSERVER]
+    present = {name for record in methods or records for name in record.images[0].extras}
+    return SCORE_TITLES | {name: title for name, title in EXTRA_TITLES.items() if name in present}

@@ -1,0 +1,1 @@
+"""A command's context, its databases and input files, and its threads and processes."""

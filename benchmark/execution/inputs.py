@@ -1,0 +1,69 @@
+"""From the files and folders that a user names to pictures, each with a name for its outputs."""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Sequence
+from itertools import count
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+
+from benchmark.base.errors import BenchmarkError
+from databases.files import drive_as_folder, files_below, folded, picture_stem
+
+
+class Inputs(NamedTuple):
+    roots: Sequence[Path]  # what the user named
+    pictures: Sequence[str]  # absolute; text, since a path object takes ten times the memory
+    remark: str  # about the files that were passed over
+
+
+def find_pictures(
+    given: Sequence[Path], is_output: Callable[[Path], bool] = lambda _: False
+) -> Inputs:
+    """A file that is named is tried whatever its suffix; a folder is searched for pictures."""
+    roots = [Path(os.path.abspath(one.expanduser())) for one in given]  # noqa: PTH100 (keeps links)
+    if not any(root.exists() for root in roots):
+        raise BenchmarkError(
+            f"{roots[0] if roots else 'The input'} does not exist. Name pictures, or their folder."
+        )
+    pictures: dict[str, None] = {}
+    others: Counter[str] = Counter()
+    for root in roots:
+        for path in files_below(root) if root.is_dir() else [root]:
+            if path != root and is_output(path):
+                continue
+            if path == root or picture_stem(path):
+                pictures[str(path)] = None
+            else:
+                others[path.suffix.lower() or "no suffix"] += 1
+    kinds = ", ".join(f"{suffix} ({number})" for suffix, number in others.most_common(5))
+    remark = f"Passed over, as they are not named as pictures: {kinds}." if others else ""
+    if not pictures:
+        raise BenchmarkError(
+            f"{roots[0]} holds no pictures. Expected JPEG, PNG, TIFF, PPM, BMP, GIF or WebP files, "
+            f"in it or in its subfolders. {remark}".rstrip()
+        )
+    return Inputs(roots, list(pictures), remark)
+
+
+def name_choices(inputs: Inputs) -> Iterator[tuple[str, Iterator[str]]]:
+    """Each picture with names for its outputs, the best first: its place below what all share."""
+    present = (one if one.is_dir() else one.parent for one in inputs.roots if one.exists())
+    base = os.path.commonpath([drive_as_folder(folder) for folder in present])
+
+    def names(picture: str) -> tuple[str, str]:
+        path = drive_as_folder(Path(picture))
+        inside = path.relative_to(base) if path.is_relative_to(base) else Path(path.name)
+        whole = PurePosixPath(inside.as_posix())
+        return str(whole.parent / (picture_stem(whole) or whole.name)), str(whole)
+
+    uses = Counter(folded(names(picture)[0]) for picture in inputs.pictures)
+    for picture in inputs.pictures:
+        short, whole = names(picture)
+        yield picture, _choices([short, whole] if uses[folded(short)] == 1 else [whole])
+
+
+def _choices(names: Collection[str]) -> Iterator[str]:
+    *_, last = names
+    yield from names
+    yield from (f"{last}-{number}" for number in count(2))

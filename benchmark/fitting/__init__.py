@@ -1,0 +1,1 @@
+"""What is learnt from training images: tuned settings, predicted settings and models."""

@@ -1,0 +1,65 @@
+"""`--params predicted`: settings from the models that ship."""
+
+from collections.abc import Mapping
+from functools import cache
+from typing import Any, NamedTuple
+
+from benchmark.base.errors import BenchmarkError, require_known
+from benchmark.base.options import OBJECTIVES
+from benchmark.fitting.parameter_models.models import FEWEST_DATABASES, Models, points_for
+from benchmark.fitting.parameter_models.observations import stored_observations
+from benchmark.fitting.parameter_models.predictors import Predictors
+from benchmark.fitting.parameter_models.responses import groups
+from benchmark.fitting.search.outcome import SHIPPED_SEARCHES, read_outcomes
+from benchmark.scoring.counts import SCORE_TITLES
+from benchmark.settings.setting import Setting, fixed
+from benchmark.storage.models import SHIPPED
+from methods.contract import Method
+from methods.registry import CLASSICAL, METHODS
+
+STUDIED_OBJECTIVE = "acc"
+YARDSTICK = "drive"  # whose setting the study carries to the other databases without a model
+
+
+def predicted_label(objective: str) -> str:
+    return f"predicted for {SCORE_TITLES[objective]}"
+
+
+class Rivals(NamedTuple):
+    """The labels of the study's rows for a database that is left out."""
+
+    predicted: str = predicted_label(STUDIED_OBJECTIVE)
+    from_pictures: str = f"{predicted_label(STUDIED_OBJECTIVE)}, without labels or angle"
+    unchanged: str = f"{YARDSTICK}'s tuned setting, unchanged"
+    in_proportion: str = f"{YARDSTICK}'s tuned setting, scaled by FOV width"
+
+
+RIVALS = Rivals()
+
+
+def predictable() -> list[str]:
+    return [name for name in CLASSICAL if groups(METHODS[name])]
+
+
+@cache
+def shipped_models(method: type[Method], objective: str, preprocess: str | None) -> Models:
+    """Fitted on the spot, in milliseconds, for the predictors that a user has."""
+    require_known("kind of objective", objective, OBJECTIVES)
+    searches = read_outcomes(SHIPPED_SEARCHES)
+    points = points_for(method, objective, stored_observations(SHIPPED), searches)
+    if method.name not in predictable() or len(points) <= FEWEST_DATABASES:
+        raise BenchmarkError(
+            f"There are no models that predict the parameters of {method.name}; its published "
+            f"setting follows the FOV width. These have models: {', '.join(predictable())}."
+        )
+    return Models(method, points, preprocess)
+
+
+def predicted_setting(
+    models: Models, predictors: Predictors, changes: Mapping[str, Any]
+) -> Setting:
+    prediction = models.predict(predictors)
+    names = ", ".join(point.search.database for point in models.points)
+    origin = f"predicted from the settings tuned on {names}"
+    origin += ", outside the fitted range" if prediction.outside else ""
+    return fixed(prediction.method, origin, changes, models.training)

@@ -1,0 +1,198 @@
+"""What a search found, as files; and finding it again for `--params tuned`."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from benchmark.base.errors import BenchmarkError
+from benchmark.base.fingerprints import checked_fingerprints, pixel_digest
+from benchmark.base.options import Options
+from benchmark.scoring.counts import SCORE_TITLES
+from benchmark.settings.setting import Chosen, fixed
+from benchmark.storage.files import json_bytes, write_file
+from benchmark.storage.models import SHIPPED
+from benchmark.storage.reading import (
+    as_declared,
+    read_versioned_json,
+    reading,
+    refuse_replacing_newer,
+)
+from databases.sample import Database, Fold
+from methods.contract import PREPROCESS, Method
+from methods.parameters import typed
+from methods.registry import METHODS
+
+FORMAT = 2  # 1 has only the digests of the training images
+SHIPPED_SEARCHES = SHIPPED / "tuned.json"
+_LISTED = 6  # a label lists the values of a range up to this many
+
+
+def tuned_label(objective: str) -> str:
+    return f"tuned for {SCORE_TITLES[objective]}"
+
+
+@dataclass(frozen=True)
+class Best:
+    parameters: Mapping[str, Any]
+    scores: Mapping[str, float | None]  # on the searched images
+    edges: Sequence[str]  # parameters whose best value ends its range
+    converged: bool  # False if the search was stopped by its cap on rounds
+
+
+@dataclass(frozen=True)
+class FoldOutcome:
+    training: Mapping[str, str]  # the fingerprint of each training image, by id
+    searched: Sequence[str]  # the ids that candidates were ranked on
+    fov_width: int  # their median
+    candidates: int
+    best: Sequence[Best]  # one for each preprocessing, the winner first
+    profiles: Mapping[str, Sequence[tuple[Any, float]]] = field(default_factory=dict)
+
+    def best_under(self, changes: Mapping[str, Any]) -> list[Best]:
+        """A change of preprocessing selects the best setting that was found under it."""
+        wanted = changes.get(PREPROCESS)
+        return [one for one in self.best if wanted in (None, one.parameters[PREPROCESS])]
+
+    def remarks(self, best: Best) -> list[str]:
+        subset = f"searched on {len(self.searched)} of {len(self.training)} training images"
+        return [
+            *([subset] if len(self.searched) < len(self.training) else []),
+            *([] if best.converged else ["stopped at its cap on rounds"]),
+            *(f"best {name} on the edge of its range" for name in best.edges),
+        ]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    database: str
+    location: str
+    split: str
+    method: str
+    version: int | str
+    objective: str
+    request: Mapping[str, Any]  # the user's ranges, changes, limits and seed
+    note: str
+    folds: Sequence[FoldOutcome]
+    created: str
+
+    def restrictions(self) -> list[str]:
+        """Return, in words, what the user held fixed or limited. Empty for the full search."""
+        request, folds = self.request, self.folds
+        found = [f"{name}={typed(value)}" for name, value in request.get("changes", {}).items()]
+        for name, values in request.get("ranges", {}).items():
+            many = f"{len(values)} values from {typed(values[0])} to {typed(values[-1])}"
+            found.append(f"{name} in {typed(values) if len(values) <= _LISTED else many}")
+        if request.get("random_start"):
+            found.append(f"random start {request['seed']}")
+        if not request.get("usual_limits"):
+            if any(len(fold.searched) < len(fold.training) for fold in folds):
+                found.append(f"max-images {request.get('max_images')}")
+            if not all(best.converged for fold in folds for best in fold.best):
+                found.append(f"max-rounds {request.get('max_rounds')}")
+        return found
+
+    def label(self, changes: Mapping[str, Any]) -> str:
+        """Return the name of a row that takes this search's setting, with `changes` on top."""
+        # The full search has the same best setting under the preprocessing that a row sets.
+        same = f"{PREPROCESS}={changes.get(PREPROCESS)}"
+        named = "; ".join(text for text in self.restrictions() if text != same)
+        return tuned_label(self.objective) + (f" (restricted: {named})" if named else "")
+
+    def serving(self, fold: Fold) -> FoldOutcome | None:
+        """A search serves any fold whose training images include its own."""
+        allowed = {entry.id for entry in fold.train}
+        return next((one for one in self.folds if allowed >= set(one.training)), None)
+
+    def settings(
+        self, method: type[Method], database: Database, changes: Mapping[str, Any]
+    ) -> Chosen:
+        settings, remarks = [], ["tuned on training images", self.note]
+        for fold in filter(None, map(self.serving, database.folds)):
+            best = fold.best_under(changes)[0]
+            remarks += fold.remarks(best)
+            settings.append((method(**best.parameters), list(fold.training.values())))
+        origin = ", ".join(filter(None, dict.fromkeys(remarks)))
+        chosen = [fixed(best, origin, changes, training) for best, training in settings]
+        return self.label(changes), chosen
+
+
+def write_outcomes(path: Path, outcomes: Sequence[Outcome]) -> None:
+    refuse_replacing_newer(path, FORMAT)
+    # Searches share their images, so folds name them by digest and each fingerprint is kept once.
+    fingerprints = {
+        item for outcome in outcomes for fold in outcome.folds for item in fold.training.values()
+    }
+    searches = [asdict(with_training(outcome, pixel_digest)) for outcome in outcomes]
+    content = {"format": FORMAT, "searches": searches, "fingerprints": sorted(fingerprints)}
+    write_file(path, json_bytes(content))
+
+
+def read_outcomes(path: Path) -> list[Outcome]:
+    with reading(path, "search record", "Repeat the search, or delete its folder."):
+        version, content = read_versioned_json(path, FORMAT)
+        fingerprints = checked_fingerprints(content["fingerprints"] if version > 1 else [])
+        by_digest = {pixel_digest(item): item for item in fingerprints}
+        stored = as_declared(list, content["searches"], "searches")
+        outcomes = [_checked(as_declared(Outcome, item, "searches")) for item in stored]
+        complete = by_digest.__getitem__ if version > 1 else str
+        return [with_training(outcome, complete) for outcome in outcomes]
+
+
+def with_training(outcome: Outcome, convert: Callable[[str], str]) -> Outcome:
+    """Return the outcome with each training image's fingerprint converted."""
+    folds = [
+        replace(fold, training={name: convert(item) for name, item in fold.training.items()})
+        for fold in outcome.folds
+    ]
+    return replace(outcome, folds=folds)
+
+
+def _checked(outcome: Outcome) -> Outcome:
+    """What the types cannot say. The settings of another version are never used."""
+    method = METHODS.get(outcome.method)
+    if not (outcome.folds and all(fold.best and fold.training for fold in outcome.folds)):
+        raise ValueError("it lacks a fold, or a fold's images or setting")
+    if outcome.objective not in SCORE_TITLES or "seed" not in outcome.request:
+        raise ValueError("it lacks its objective or its seed")
+    outcome.restrictions()
+    for fold in outcome.folds:
+        checked_fingerprints([*fold.training.values()])
+        for best in fold.best:
+            if PREPROCESS not in best.parameters or outcome.objective not in best.scores:
+                raise ValueError("a setting lacks its preprocessing or its score")
+            if method and method.version == outcome.version:
+                method(**best.parameters)
+    return outcome
+
+
+def stored_outcomes(results: Path) -> list[Outcome]:
+    """The searches below a results folder, newest first."""
+    found = [one for path in sorted(results.rglob("search.json")) for one in read_outcomes(path)]
+    return sorted(found, key=lambda one: one.created, reverse=True)
+
+
+def fullest_first(outcomes: Iterable[Outcome]) -> list[Outcome]:
+    """Return the full searches, then those under the study's limits, then the restricted ones."""
+    return sorted(
+        outcomes,
+        key=lambda found: (bool(found.restrictions()), bool(found.request.get("usual_limits"))),
+    )
+
+
+def find_search(
+    method: type[Method], database: Database, changes: Mapping[str, Any], options: Options
+) -> Outcome:
+    """Return the newest local search that fits, or else the study's; a restricted one last."""
+    wanted = database.name, database.location, method.name, method.version, options.objective
+    for one in fullest_first([*stored_outcomes(options.results), *read_outcomes(SHIPPED_SEARCHES)]):
+        matches = (one.database, one.location, one.method, one.version, one.objective) == wanted
+        if matches and all(
+            fold and fold.best_under(changes) for fold in map(one.serving, database.folds)
+        ):
+            return one
+    under = f" under {PREPROCESS}={changes[PREPROCESS]}" if PREPROCESS in changes else ""
+    raise BenchmarkError(
+        f"{method.name} has not been tuned for {options.objective}{under} on the {database.split} "
+        f"split of {database.name}. Run `benchmark tune` with the same options."
+    )

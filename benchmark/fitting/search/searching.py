@@ -1,0 +1,158 @@
+"""One method's search on one database: fold by fold, on training images alone."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from benchmark.base.digests import value_digest
+from benchmark.base.errors import BenchmarkError
+from benchmark.base.provenance import provenance
+from benchmark.execution.context import Context
+from benchmark.fitting.leaks import refuse_leaks
+from benchmark.fitting.search import strategies
+from benchmark.fitting.search.evaluation import Evaluator
+from benchmark.fitting.search.ledger import Ledger
+from benchmark.fitting.search.outcome import Best, FoldOutcome, Outcome, write_outcomes
+from benchmark.fitting.search.space import Request, random_start, space_for
+from benchmark.storage.files import folder_name, write_file
+from benchmark.storage.saved_settings import setting_file
+from benchmark.storage.spreadsheet import csv_text
+from databases.sample import Database, Entry
+from methods.contract import PREPROCESS, Method
+from methods.parameters import typed
+from methods.search_space import Range, SearchSpace, Subsets
+
+
+@dataclass(frozen=True)
+class Search:
+    method: type[Method]
+    database: Database
+    objective: str
+    changes: Mapping[str, Any]  # parameters that are held fixed
+    ranges: Mapping[str, tuple[Any, ...]]  # the user's own
+    request: Request
+
+    def space(self, fov_width: int, seed: int) -> SearchSpace:
+        builtin = self.database.name if self.database.builtin else None
+        space = space_for(self.method, builtin, fov_width, self.changes, self.ranges)
+        if self.request.random_start and space.strategy == "axes":
+            return random_start(space, self.method, seed)
+        return space
+
+    def run(self, context: Context) -> Outcome:
+        """The search is replayed from the cache, so it resumes with the same outcome."""
+        refuse_leaks(self.database, self.method.name, context)
+        searched = [self._search_fold(n, context) for n in range(len(self.database.folds))]
+        outcome = Outcome(
+            database=self.database.name,
+            location=self.database.location,
+            split=self.database.split,
+            method=self.method.name,
+            version=self.method.version,
+            objective=self.objective,
+            request=vars(self.request)
+            | {"ranges": self.ranges, "changes": self.changes, "seed": context.options.seed},
+            note=searched[0][1].space.note,
+            folds=[fold for fold, _ in searched],
+            created=provenance()["created"],
+        )
+        folder = search_folder(outcome, context.options.results)
+        rows = [
+            {"fold": number} | {name: _cell(value) for name, value in row.items()}
+            for number, (_, ledger) in enumerate(searched, 1)
+            for row in ledger.rows()
+        ]
+        write_file(folder / "candidates.csv", csv_text(rows).encode())
+        for number, fold in enumerate(outcome.folds, 1):
+            content = setting_file(
+                outcome.method, fold.best[0].parameters, [*fold.training.values()]
+            )
+            write_file(folder / f"setting-{number}.json", content)
+        write_outcomes(folder / "search.json", [outcome])  # last: it marks the search as complete
+        return outcome
+
+    def _search_fold(self, number: int, context: Context) -> tuple[FoldOutcome, Ledger]:
+        training = self.database.folds[number].train
+        entries = _evenly_spread(training, self.request.max_images)
+        width = sorted(one.fov_width for one in context.fingerprints(entries))[len(entries) // 2]
+        space, swept = self.space(width, context.options.seed), self.method.swept
+        evaluator = Evaluator(
+            self.database.name,
+            self.database.fold_name(number),
+            entries,
+            training,
+            _values(space, swept),
+            context,
+            {name: one.elements for name, one in space.ranges.items() if isinstance(one, Subsets)},
+        )
+        ledger = Ledger(self.method, space, self.objective, evaluator)
+        axes = {name: one for name, one in space.ranges.items() if name not in (PREPROCESS, swept)}
+        converged = {
+            choice: self._walk(space, {**space.start, PREPROCESS: choice}, axes, ledger)
+            for choice in _values(space, PREPROCESS)
+        }
+        best: dict[str, Best] = {}
+        for tried in ledger.ranked():
+            if (choice := getattr(tried.method, PREPROCESS)) not in best:
+                edges = ledger.edges(tried.method)
+                best[choice] = Best(
+                    tried.method.values(), vars(tried.scores), edges, converged[choice]
+                )
+        if not best:
+            raise BenchmarkError(f"The ranges of {self.method.name} hold no valid setting.")
+        images = zip(training, context.fingerprints(training), strict=True)
+        outcome = FoldOutcome(
+            training={entry.id: image.stored for entry, image in images},
+            searched=[entry.id for entry in entries],
+            fov_width=width,
+            candidates=len(ledger.ranked()) * len(evaluator.values),
+            best=list(best.values()),
+            profiles=ledger.profiles(),
+        )
+        return outcome, ledger
+
+    def _walk(
+        self,
+        space: SearchSpace,
+        start: strategies.Candidate,
+        axes: Mapping[str, Range],
+        ledger: Ledger,
+    ) -> bool:
+        """False if the walk was stopped by the cap on rounds."""
+        if space.strategy == "axes":
+            return strategies.axis_wise(start, axes, ledger.evaluate, self.request.max_rounds)
+        sets = [(name, one) for name, one in axes.items() if isinstance(one, Subsets)]
+        if space.strategy == "grid" or not sets:
+            strategies.grid(start, axes, ledger.evaluate)
+            return True
+        name, subsets = sets[0]
+        others = {other: one for other, one in axes.items() if other != name}
+        for point in strategies.combinations_of(start, others):
+            strategies.greedy(point, name, subsets, ledger.evaluate)
+        return True
+
+
+def search_folder(outcome: Outcome, results: Path) -> Path:
+    images = [fold.training for fold in outcome.folds]
+    digest = value_digest(outcome.location, outcome.version, outcome.request, images)
+    name = f"{folder_name(outcome.method)}-{outcome.objective}-{digest[:8]}"
+    return results / "searches" / folder_name(outcome.database) / name
+
+
+def _values(space: SearchSpace, name: str) -> Sequence[Any]:
+    return strategies.options(space.ranges.get(name, (space.start[name],)), space.start[name])
+
+
+def _evenly_spread(entries: Sequence[Entry], most: int | None) -> list[Entry]:
+    """Ids that differ in their digits alone form a group, and each group gets its share."""
+    ordered = sorted(entries, key=lambda entry: (re.sub(r"\d", "", entry.id), entry.id))
+    positions = np.linspace(0, len(ordered) - 1, min(most or len(ordered), len(ordered)))
+    return [ordered[round(position)] for position in positions]
+
+
+def _cell(value: object) -> object:
+    return typed(value) if isinstance(value, tuple) else value

@@ -1,0 +1,123 @@
+"""Fit a supervised method on training images, or find the model that was fitted before."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from benchmark.base.digests import array_digest, value_digest
+from benchmark.base.errors import BenchmarkError
+from benchmark.base.fingerprints import pixel_digest
+from benchmark.execution.context import Context
+from benchmark.fitting.journal import FileJournal
+from benchmark.settings.setting import Setting, fov_width
+from benchmark.storage.files import require_writable
+from benchmark.storage.models import TrainedModel, read_own_model, write_model
+from databases.sample import Entry
+from methods.parameters import Step
+from methods.supervised import Example, Supervised, TrainingError
+
+
+@dataclass(frozen=True)
+class Training:
+    """One setting and its training images."""
+
+    setting: Setting
+    entries: Sequence[Entry]
+    source: str  # the images in words, as in "stare, fold 1 of 2"
+    context: Context
+    later_folds: int = 0
+
+    def __len__(self) -> int:
+        return len(self.entries)
+
+    def map[Result](self, work: Callable[[Example[Any]], Result]) -> list[Result]:
+        label = f"{self.setting.method.name}: training on {self.source}"
+        task = partial(_on_example, work, self.setting, self.context.options.seed)
+        results = dict(self.context.map(label, task, self.entries))
+        found = [result for position in sorted(results) for result in results[position]]
+        if not found:
+            raise TrainingError("every training image is blank")
+        return found
+
+    def journal(self) -> FileJournal:
+        return FileJournal(
+            self.path(),
+            f"{self.setting.method.name} on {self.source}",
+            self.later_folds,
+            self.context,
+        )
+
+    def path(self) -> Path:
+        """Named for all that the model depends on."""
+        method, options = self.setting.method, self.context.options
+        assert issubclass(method, Supervised)
+        images = [
+            (one.data, self.setting.for_width(one.fov_width).values(Step.FIT))
+            for one in self.context.fingerprints(self.entries)
+        ]
+        tuned_on = [*map(pixel_digest, self._also_tuned_on())]
+        key = value_digest(method.name, method.version, options.seed, images, tuned_on)
+        return options.results / "models" / f"{method.name}-{key[:16]}{method.model_suffix}"
+
+    def _also_tuned_on(self) -> list[str]:
+        """A model carries its setting, and so must refuse the images that tuned it as well."""
+        own = {one.pixels for one in self.context.fingerprints(self.entries)}
+        return sorted({item for item in self.setting.training if pixel_digest(item) not in own})
+
+    def fingerprints(self) -> tuple[str, ...]:
+        """Return the fingerprints of all the images that the model rests on."""
+        return *self.context.stored_fingerprints(self.entries), *self._also_tuned_on()
+
+    def model(self) -> TrainedModel:
+        path = self.path()
+        if not path.exists():
+            require_writable(path.parent)
+            fitted = self._fit()
+            # Another command may have ended first and be using its model; on a GPU they differ.
+            if not path.exists():
+                write_model(fitted, path)
+            self.journal().checkpoint_file.unlink(missing_ok=True)
+        model, training = read_own_model(path), self.fingerprints()
+        same_images = {*map(pixel_digest, model.training)} == {*map(pixel_digest, training)}
+        if model.method != self.setting.method.name or not same_images:
+            raise BenchmarkError(f"{path} is not the model that was trained there. Move it away.")
+        return replace(model, training=training)  # a format 1 file has only the digests
+
+    @contextmanager
+    def explaining_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except TrainingError as error:
+            raise BenchmarkError(
+                f"Cannot train {self.setting.method.name} on {self.source}: {error}. "
+                "Check the labels and the setting."
+            ) from error
+
+    def _fit(self) -> TrainedModel:
+        images = self.context.fingerprints(self.entries)
+        width = sorted(one.fov_width for one in images)[len(images) // 2]
+        method, seed = self.setting.for_width(width), self.context.options.seed
+        assert isinstance(method, Supervised)
+        with self.explaining_failure():
+            arrays = method.fit(self, seed)
+        parameters, version = method.values(Step.FIT), method.model_version
+        return TrainedModel(
+            arrays, method.name, version, parameters, width, seed, self.source, self.fingerprints()
+        )
+
+
+def _on_example[Result](
+    work: Callable[[Example[Any]], Result], setting: Setting, seed: int, entry: Entry
+) -> list[Result]:
+    """Nothing for a blank picture."""
+    sample = entry.load()
+    method = setting.for_width(fov_width(sample.fov))
+    plane = method.prepare(sample.image, sample.fov)
+    rng = np.random.default_rng([seed, int(array_digest(sample.image), 16)])
+    example = Example(method, sample.image, plane, sample.fov, sample.reference, rng)
+    return [] if plane.blank else [work(example)]

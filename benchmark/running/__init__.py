@@ -1,0 +1,1 @@
+"""Planning and scoring a run, and the commands that tune, train, predict and score."""

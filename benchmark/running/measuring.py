@@ -1,0 +1,131 @@
+"""A worker's share of a run: one image, every contender. Only counts travel back."""
+
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from benchmark.base.digests import array_digest, value_digest
+from benchmark.base.options import LANDMARKS
+from benchmark.execution.context import sample_digests
+from benchmark.scoring.counts import count
+from benchmark.scoring.extras import THIN, extra_scores
+from benchmark.scoring.ranking import Ranking
+from benchmark.settings.setting import Setting, fov_width, usual_growth
+from benchmark.storage.models import TrainedModel
+from benchmark.storage.pictures import save_landmarks, save_pictures
+from databases.label_checks import label_doubt
+from databases.sample import Entry, Sample
+from methods.arrays import Mask
+from methods.pipeline import segment
+from methods.supervised import HasLandmarks
+
+
+class Attempt(NamedTuple):
+    mask: Mask
+    score: NDArray[Any] | None = None
+    details: Mapping[str, Any] = {}  # for the record
+
+
+class Trial(Protocol):
+    """One contender, ready for the test images of one fold."""
+
+    def identity(self, sample: Sample, width: int) -> Sequence[object]:
+        """All that its result depends on, apart from the sample."""
+
+    def attempt(self, sample: Sample, region: Mask) -> Attempt: ...
+
+
+@dataclass(frozen=True)
+class MethodTrial:
+    setting: Setting
+    model: TrainedModel | None
+    save: tuple[str, ...]
+    pictures: Path  # where to save them
+    run: str = ""  # if its results serve one run only, the id of that run
+
+    def identity(self, sample: Sample, width: int) -> Sequence[object]:
+        method = self.setting.for_width(width)
+        model = self.model and self.model.digest
+        return method.name + self.run, method.version, method.values(), model
+
+    def attempt(self, sample: Sample, region: Mask) -> Attempt:
+        method = self.setting.for_width(fov_width(sample.fov))
+        arrays = self.model.arrays if self.model else {}
+        started = time.perf_counter()
+        result = segment(method, sample.image, sample.fov, arrays)
+        seconds = time.perf_counter() - started
+        save_pictures(result, sample, self.pictures, self.save)
+        if LANDMARKS in self.save and isinstance(method, HasLandmarks):
+            points = method.landmarks(method.prepare(sample.image, sample.fov), arrays)
+            save_landmarks(points, sample, self.pictures)
+        details = {
+            "parameters": method.values(),
+            "model": self.model and self.model.digest,
+            "blank": result.blank,
+            "seconds": round(seconds, 5),
+        }
+        return Attempt(result.mask, result.score, details)
+
+
+class SecondObserver:
+    def identity(self, sample: Sample, width: int) -> Sequence[object]:
+        return [array_digest(self.attempt(sample, sample.fov).mask)]
+
+    def attempt(self, sample: Sample, region: Mask) -> Attempt:
+        assert sample.second is not None
+        return Attempt(sample.second)
+
+
+@dataclass(frozen=True)
+class Job:
+    entry: Entry
+    trials: tuple[Trial, ...]
+    region: str
+    extras: bool
+    known: frozenset[str]  # keys whose values need not be computed
+
+
+@dataclass(frozen=True)
+class Measured:
+    pixels: str  # digest of the image
+    data: str  # digest of the image, its FOV and its reference
+    keys: Sequence[str]  # one for each trial
+    fresh: Mapping[str, Any]  # the values that were computed, by key
+    doubt: str = ""  # about the reference label
+
+
+def extras_key(key: str) -> str:
+    return f"{key} extras 2"  # the number rises when the definition of an extra score changes
+
+
+def measure(job: Job) -> Measured:
+    sample = job.entry.load()
+    region = scored_region(sample, job.region)
+    (pixels, data), width = sample_digests(sample), fov_width(sample.fov)
+    keys, fresh = [], {}
+    for trial in job.trials:
+        key = value_digest(data, job.region, *trial.identity(sample, width))
+        keys.append(key)
+        if key in fresh or (extras_key(key) if job.extras else key) in job.known:
+            continue
+        mask, score, details = trial.attempt(sample, region)
+        ranking = None if score is None else Ranking(score, sample.reference, region)
+        fresh[key] = {**details, "counts": count(mask, sample.reference, region)}
+        if ranking:
+            curve = ranking.curve().tolist()
+            fresh[key] |= {"auc": ranking.auc(), "curve": curve, "binary": ranking.is_binary()}
+        if job.extras:
+            thin = THIN * usual_growth(width)
+            fresh[extras_key(key)] = extra_scores(mask, sample.reference, region, thin, ranking)
+    return Measured(
+        pixels, data, keys, fresh, label_doubt(sample.image, sample.fov, sample.reference)
+    )
+
+
+def scored_region(sample: Sample, region: str) -> Mask:
+    return sample.fov if region == "fov" else np.ones_like(sample.fov)

@@ -1,0 +1,164 @@
+"""Which file is the prediction of which image, under the names that people give them."""
+
+import re
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from pathlib import Path
+
+from benchmark.base.errors import BenchmarkError
+from databases.errors import DataError
+from databases.files import files_below, folded, picture_stem
+from databases.predictions import ARRAY_SUFFIXES, read_prediction_size
+from databases.sample import Database, Entry
+from databases.survey import ambiguity, distinct
+
+type Words = tuple[str, ...]
+CROPS = ("corner", "centre")  # where an image lies in its padded prediction
+_LISTED = 5  # problems in one message
+
+
+def _words(text: str) -> Words:
+    return tuple(re.findall(r"[^\W_]+", folded(text)))
+
+
+def _syllables(text: str) -> Words:
+    """Letters and digits apart, as in `pred01`."""
+    return tuple(re.findall(r"\d+|[^\W\d_]+", folded(text)))
+
+
+def _unpadded(text: str) -> Words:
+    return tuple(one.lstrip("0") or "0" if one.isdigit() else one for one in _syllables(text))
+
+
+class Ids:
+    """Finds ids in names: as whole words first, and more loosely only where that finds none."""
+
+    def __init__(self, ids: Collection[str]) -> None:
+        self._ids = set(ids)
+        self._nested = any("/" in one for one in ids)
+        # Predictions often lie in one folder, though the images do not.
+        self._by_leaf = {one.rpartition("/")[2]: one for one in ids}
+        unique = self._nested and len(self._by_leaf) == len(self._ids)
+        self._leaves = Ids(self._by_leaf) if unique else None
+        # What all ids start with, such as `Image_`, is often left out.
+        starts = {re.split(r"\d", one)[0] for one in ids}
+        start = len(starts.pop()) if len(starts) == 1 else 0
+        rules = [(_words, 0), (_syllables, 0), (_syllables, start), (_unpadded, start)]
+        self._tiers: list[tuple[Callable[[str], Words], dict[Words, list[str]]]] = []
+        for split, skipped in rules:
+            index: dict[Words, list[str]] = {}
+            for one in sorted(ids):
+                index.setdefault(split(one[skipped:]), []).append(one)
+            self._tiers.append((split, index))
+
+    def in_name(self, name: str) -> list[str]:
+        """`name` is a file's place in the folder, without its suffix."""
+        for text in [name] if self._nested else [name.rpartition("/")[2], name]:
+            if text in self._ids:
+                return [text]
+            for split, index in self._tiers:
+                if found := _longest_runs(split(text), index):
+                    return found
+        return [self._by_leaf[one] for one in self._leaves.in_name(name)] if self._leaves else []
+
+
+def _longest_runs(words: Words, index: Mapping[Words, list[str]]) -> list[str]:
+    """The ids among `words`, but for those that are only a part of another there."""
+    ends = range(len(words) + 1)
+    spans = [(a, b) for a in ends for b in ends if a < b and words[a:b] in index]
+    outer = (s for s in spans if not any(t != s and t[0] <= s[0] and s[1] <= t[1] for t in spans))
+    return list(dict.fromkeys(one for a, b in outer for one in index[words[a:b]]))
+
+
+def find_files(folder: Path, database: Database) -> tuple[dict[str, list[Path]], list[str]]:
+    """Return the candidate files of each predicted image, and the problems with their names."""
+    ids = Ids(set(database.entries))
+    example = next(iter(database.test_entries))
+    names = dict(_predictions(folder))
+    owners = {path: ids.in_name(name) for path, name in names.items()}
+    if not owners:
+        raise BenchmarkError(
+            f"{folder} holds no predictions. Give a folder of pictures, .npy or .npz files, named "
+            f"as the images are: {example}.png, for example."
+        )
+    # A number in every name, as in `01_epoch_10`, is no id where the name has another.
+    everywhere = _in_all(owners.values())
+    files: dict[str, list[Path]] = {}
+    problems = []
+    for path, found in owners.items():
+        found = [one for one in found if one not in everywhere] or found
+        if len(found) > 1:
+            problems.append(f"{path} may belong to {found[0]} or {found[1]}. Rename it.")
+        elif found:
+            files.setdefault(found[0], []).append(path)
+    taken = {names[path] for paths in files.values() for path in paths}
+    problems += [
+        f"{path} is numbered 0, so the files seem to be counted, and not named for their images. "
+        f"Name them by id, such as {example}."
+        for path, name in names.items()
+        if name not in taken and taken.intersection(_successors(name))
+    ]
+    return files, problems
+
+
+def pair(
+    folder: Path, database: Database, wanted: Sequence[Entry], fit: str | None
+) -> dict[str, Path]:
+    """Return the file of each wanted image. Raise whatever is missing, doubled or does not fit.
+
+    `fit` is "resize", one of CROPS, or None if predictions must have their images' size.
+    """
+    files, problems = find_files(folder, database)
+    paired = {one.id: distinct(files.get(one.id, [])) for one in wanted}
+    if missing := [name for name, paths in paired.items() if not paths]:
+        more = f" and {len(missing) - 10} more" if len(missing) > 10 else ""
+        problems.append(f"{folder} has no prediction for {', '.join(missing[:10])}{more}.")
+    for entry in wanted:
+        paths = paired[entry.id]
+        problems += [ambiguity(entry.id, paths)] if len(paths) > 1 else []
+        problems += _misfit(paths[0], entry, fit) if len(paths) == 1 else []
+    if problems:
+        rest = [f"And {len(problems) - _LISTED} more."] if len(problems) > _LISTED else []
+        raise BenchmarkError(" ".join([*problems[:_LISTED], *rest, "Nothing was scored."]))
+    return {name: paths[0] for name, paths in paired.items()}
+
+
+def _successors(name: str) -> Iterator[str]:
+    """What follows a name whose number is 0: `pred_01` for `pred_00`."""
+    for zero in re.finditer(r"(?<!\d)0+(?!\d)", name):
+        yield f"{name[: zero.end() - 1]}1{name[zero.end() :]}"
+
+
+def _in_all(groups: Collection[list[str]]) -> set[str]:
+    named = [set(one) for one in groups if one]
+    return set.intersection(*named) if len(named) > 1 else set()
+
+
+def _predictions(folder: Path) -> Iterator[tuple[Path, str]]:
+    paths = list(files_below(folder))
+    # nnU-Net saves the probabilities from which it made a mask beside it, under the same name.
+    archives = {path.parent / path.stem for path in paths if path.suffix.lower() == ".npz"}
+    for path in paths:
+        is_array = path.suffix.lower() in ARRAY_SUFFIXES
+        stem = path.stem if is_array else picture_stem(path)
+        if stem and (is_array or path.parent / stem not in archives):
+            yield path, (path.parent.relative_to(folder) / stem).as_posix()
+
+
+def _misfit(path: Path, entry: Entry, fit: str | None) -> list[str]:
+    try:
+        size, wanted = read_prediction_size(path), entry.size()
+    except DataError as error:
+        return [str(error)]
+    is_larger = size[0] >= wanted[0] and size[1] >= wanted[1]
+    if size != wanted and size == wanted[::-1]:
+        advice = "It looks transposed or turned: save it as height x width."
+    elif size == wanted or fit == "resize" or (fit and is_larger):
+        return []
+    elif is_larger:
+        advice = "If it is padded, give --crop corner or --crop centre; if it is scaled, --resize."
+    else:
+        advice = "If it is padded or cropped, undo that; if it is only scaled, give --resize."
+    return [
+        f"{path} is {size[0]} x {size[1]}, but image {entry.id} is {wanted[0]} x {wanted[1]}. "
+        + advice
+    ]

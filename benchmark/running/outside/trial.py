@@ -1,0 +1,62 @@
+"""Prediction files as a contender. This part runs in the workers."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from benchmark.base.digests import file_digest
+from benchmark.base.errors import BenchmarkError
+from benchmark.running.measuring import Attempt
+from benchmark.scoring.counts import count, scores
+from benchmark.scoring.maps import cut
+from databases.predictions import read_prediction
+from databases.sample import Sample
+from methods.arrays import Mask, as_fractions, is_binary
+
+_CLASSES = 8  # an 8-bit score map that stays below this would mark nothing
+
+
+@dataclass(frozen=True)
+class FileTrial:
+    files: Mapping[str, Path]  # by id
+    threshold: float | None
+    crop: str | None = None  # without it, a prediction of another size is stretched
+
+    def identity(self, sample: Sample, width: int) -> Sequence[object]:
+        return "prediction", file_digest(self.files[sample.id]), self.threshold, self.crop
+
+    def attempt(self, sample: Sample, region: Mask) -> Attempt:
+        path, values = self.files[sample.id], self.values(sample)
+        has_classes = values.dtype.kind == "u" and values.max() < _CLASSES and not is_binary(values)
+        if has_classes and self.threshold is None:
+            raise BenchmarkError(
+                f"{path} holds the values {', '.join(map(str, np.unique(values)))}, which look "
+                "like classes. Save all vessels as 1, or give --threshold if they are scores."
+            )
+        mask = cut(values, region, self.threshold, str(path))
+        found = scores(count(mask, sample.reference, region), None)
+        if found.sp < 40 and found.sn + found.sp < 80:  # most is marked, and far worse than chance
+            raise BenchmarkError(f"{path} looks inverted. Vessels must be the higher values.")
+        threshold = 0.5 if self.threshold is None else self.threshold
+        parameters = {"threshold": threshold, **({"crop": self.crop} if self.crop else {})}
+        return Attempt(mask, as_fractions(values), {"parameters": parameters})
+
+    def values(self, sample: Sample) -> NDArray[Any]:
+        """At the size of the image. A mask stays a mask."""
+        values, size = read_prediction(self.files[sample.id]), sample.fov.shape[::-1]
+        if values.shape == sample.fov.shape:
+            return values
+        if self.crop:
+            margins = np.subtract(values.shape, sample.fov.shape)
+            top, left = margins // 2 if self.crop == "centre" else (0, 0)
+            return np.ascontiguousarray(values[top : top + size[1], left : left + size[0]])
+        if is_binary(values):
+            return np.asarray(cv2.resize((values != 0).astype(np.float32), size) > 0.5)
+        # These two keep their type, by which a threshold or a range is known to be mistaken.
+        resizable = values if values.dtype in (np.uint8, np.uint16) else values.astype(np.float32)
+        return np.asarray(cv2.resize(resizable, size))

@@ -1,0 +1,145 @@
+"""What a method brings to each fold: a setting and a model, neither fitted on the test images."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from benchmark.base.digests import value_digest
+from benchmark.base.errors import BenchmarkError
+from benchmark.execution.context import Context
+from benchmark.fitting.given_models import require_extra, typical, with_model
+from benchmark.fitting.leaks import refuse_leaks
+from benchmark.fitting.parameter_models.measuring import predictors_of
+from benchmark.fitting.parameter_models.settings import (
+    predicted_label,
+    predicted_setting,
+    shipped_models,
+)
+from benchmark.fitting.search.outcome import find_search
+from benchmark.fitting.training import Training
+from benchmark.fitting.transfer import transfer_label, transferred
+from benchmark.settings.setting import Chosen, Setting, published
+from benchmark.storage.models import TrainedModel
+from benchmark.storage.records import Contender
+from benchmark.storage.saved_settings import saved_setting
+from databases.sample import Database
+from methods.contract import PREPROCESS, Method
+from methods.supervised import Supervised
+
+
+@dataclass(frozen=True)
+class Plan:
+    """How one method meets one database."""
+
+    contender: Contender
+    settings: tuple[Setting, ...]  # one per fold
+    model: TrainedModel | None = None  # given by the user, in place of training
+    source: Database | None = None  # another database, on which it is trained
+
+    @property
+    def trains(self) -> bool:
+        return self.model is None and issubclass(self.settings[0].method, Supervised)
+
+
+def make_plan(
+    method: type[Method],
+    database: Database,
+    changes: Mapping[str, Any],
+    context: Context,
+    chosen: Chosen | None = None,
+    source: Database | None = None,
+) -> Plan:
+    """Choose each fold's setting and model, and refuse any that has seen its test images."""
+    options = context.options
+    label, settings = chosen or choose_settings(method, database, changes, context, source)
+    model, seed, notes = None, None, [method.caveat]
+    if source:
+        place = f" ({value_digest(source.location)[:6]})" if source.location else ""
+        label = transfer_label(label, source.name + place)
+    if issubclass(method, Supervised) and options.model:
+        pairs = [with_model(one, options.model) for one in settings]
+        settings, model = [setting for setting, _ in pairs], pairs[0][1]
+        label += ", shipped model" if options.model == "shipped" else f", model {model.digest[:8]}"
+        notes.append(f"trained on {model.trained_on}")
+    elif issubclass(method, Supervised):
+        require_extra(method, training=True)
+        require_training_images(source or database, f"train {method.name}")
+        seed = options.seed
+        whose = f" of {source.name}" if source else " of each fold" * (len(settings) > 1)
+        notes.append(f"trained on the training images{whose}")
+    notes.append(typical(settings[0]).remark() if options.model != "shipped" else "")
+    note = "; ".join(filter(None, [*dict.fromkeys(one.origin for one in settings), *notes]))
+    contender = Contender(method.name, method.version, label, changes, note, seed, method.caveat)
+    plan = Plan(contender, tuple(settings), model, source)
+    seen = [{*setting.training, *(model.training if model else ())} for setting in settings]
+    for known, fold in zip(seen, database.folds, strict=True) if plan.trains else ():
+        known.update(context.stored_fingerprints(source.training_entries if source else fold.train))
+    refuse_leaks(database, method.name, context, seen)
+    return plan
+
+
+def choose_settings(
+    method: type[Method],
+    database: Database,
+    changes: Mapping[str, Any],
+    context: Context,
+    source: Database | None,
+) -> Chosen:
+    options = context.options
+    if options.params == "predicted":
+        return _predicted(method, database, changes, context)
+    if options.params == "tuned":
+        search = find_search(method, source or database, changes, options)
+        if source:
+            return transferred(method, search, database, changes)
+        return search.settings(method, database, changes)
+    if source and not issubclass(method, Supervised):
+        raise BenchmarkError(
+            f"{method.name} is not trained, so --train-db would change nothing. Add --params tuned."
+        )
+    label = options.params
+    # A database's own preset may not suit the model that another one gives.
+    setting = published(method, database.name if database.builtin and not source else None, changes)
+    if options.params != "published":
+        label, setting = saved_setting(options.params, setting)
+    return label, [setting] * len(database.folds)
+
+
+def _predicted(
+    method: type[Method], database: Database, changes: Mapping[str, Any], context: Context
+) -> Chosen:
+    objective = context.options.objective
+    models = shipped_models(method, objective, changes.get(PREPROCESS)).without(database)
+    require_training_images(database, "measure the predictors")
+    return predicted_label(objective), [
+        predicted_setting(models, predictors_of(fold.train, database, context), changes)
+        for fold in database.folds
+    ]
+
+
+def require_training_images(database: Database, purpose: str) -> None:
+    if not all(fold.train for fold in database.folds):
+        raise BenchmarkError(
+            f"The {database.split} split of {database.name} leaves no image to {purpose} on. "
+            "Add labelled images of another subject, or use what is trained already."
+        )
+
+
+def fold_models(plan: Plan, database: Database, context: Context) -> list[TrainedModel | None]:
+    if not plan.trains:
+        return [plan.model] * len(database.folds)
+    if plan.source:
+        training = Training(
+            plan.settings[0], plan.source.training_entries, plan.source.name, context
+        )
+        return [training.model()] * len(database.folds)
+    return [training.model() for training in trainings(plan.settings, database, context)]
+
+
+def trainings(settings: Sequence[Setting], database: Database, context: Context) -> list[Training]:
+    return [
+        Training(
+            setting, fold.train, database.fold_name(number), context, len(settings) - number - 1
+        )
+        for number, (fold, setting) in enumerate(zip(database.folds, settings, strict=True))
+    ]

@@ -1,0 +1,205 @@
+"""Score methods on databases, beside the second observer, and write the records."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from benchmark.base.console import say
+from benchmark.base.digests import value_digest
+from benchmark.base.errors import BenchmarkError
+from benchmark.base.options import LANDMARKS, Options
+from benchmark.base.provenance import provenance
+from benchmark.execution.context import Context, open_context
+from benchmark.execution.opening import open_databases, open_source
+from benchmark.fitting.parameter_models.settings import predictable
+from benchmark.running.measuring import (
+    Job,
+    Measured,
+    MethodTrial,
+    SecondObserver,
+    Trial,
+    extras_key,
+    measure,
+)
+from benchmark.running.planning import Plan, fold_models, make_plan
+from benchmark.scoring.counts import Counts
+from benchmark.settings.setting import MethodName, choose_methods, left_out_of_all
+from benchmark.storage.cache import Cache
+from benchmark.storage.files import folder_name
+from benchmark.storage.records import (
+    SECOND_OBSERVER,
+    Contender,
+    ImageResult,
+    Protocol,
+    Record,
+    write_record,
+)
+from databases.sample import Database
+from methods.registry import CLASSICAL
+from methods.supervised import HasLandmarks, Supervised
+
+
+class Entrant(NamedTuple):
+    contender: Contender
+    trials: Sequence[Trial]  # one for each fold
+    provenance: Mapping[str, str] = {}
+
+
+def run(
+    database_names: Sequence[str],
+    method_names: Sequence[MethodName],
+    given: Mapping[str, object],
+    options: Options,
+) -> list[Record]:
+    """Everything that can be refused is refused before the first image is segmented."""
+    everything = predictable() if options.params == "predicted" else CLASSICAL
+    methods = choose_methods(method_names, given, everything)
+    if options.model and not any(issubclass(method, Supervised) for method in methods):
+        raise BenchmarkError("--model is for supervised methods, and this run has none.")
+    if LANDMARKS in options.save and not all(issubclass(one, HasLandmarks) for one in methods):
+        raise BenchmarkError("--save landmarks is for methods that find landmarks.")
+    databases = open_databases(database_names, options)
+    source = open_source(options, databases)
+    with open_context(options) as context:
+        work = [
+            (one, [make_plan(m, one, methods[m], context, source=source) for m in methods])
+            for one in databases
+        ]
+        context.say(left_out_of_all(method_names, "benchmark run --db DB --method NAME"))
+        return [record for database, plans in work for record in score(database, plans, context)]
+
+
+def score(database: Database, plans: Sequence[Plan], context: Context) -> list[Record]:
+    """One record per plan, and one for the second observer."""
+    options = context.options
+    entrants, folders = [], [_pictures(plan, database, options) for plan in plans]
+    for plan, folder in zip(plans, folders, strict=True):
+        pairs = zip(plan.settings, fold_models(plan, database, context), strict=True)
+        method = plan.settings[0].method
+        run = context.run_id(method)
+        trials = [MethodTrial(*pair, options.save, folder, run) for pair in pairs]
+        # A report cannot look up a plug-in's citation.
+        entrants.append(Entrant(plan.contender, trials, {"citation": method.citation}))
+    records = score_entrants(database, entrants, context)
+    for folder in folders if options.save else ():
+        context.say(f"Saved {', '.join(options.save)} in {folder}")
+    return records
+
+
+def score_entrants(
+    database: Database, entrants: Sequence[Entrant], context: Context
+) -> list[Record]:
+    options = context.options
+    if len(database.observers) > 1:
+        observer = Contender(SECOND_OBSERVER, note=f"observer {database.observers[1]}")
+        entrants = [*entrants, Entrant(observer, [SecondObserver()] * len(database.folds))]
+    measured = _measure_all(database, entrants, context)
+    doubts = "; ".join(
+        f"the label of {name} {measured[name].doubt}"
+        for name in database.test_entries
+        if measured[name].doubt
+    )
+    if doubts:
+        say(f"warning: in {database.name}, {doubts}. These images stay in the mean.")
+    protocol = Protocol(
+        database=database.name,
+        location=database.location,
+        split=database.split,
+        reference=database.observers[0],
+        fov=database.fov_source,
+        region=options.region,
+        average=options.average,
+        data=value_digest({name: outcome.data for name, outcome in measured.items()}),
+        synthetic=database.synthetic,
+        note=database.note,
+    )
+    records = [
+        _record(protocol, one, position, database, measured, context.cache)
+        for position, one in enumerate(entrants)
+    ]
+    if doubts:
+        records = [_noted(record, doubts) for record in records]
+    for record in records:
+        write_record(record, options.results)
+    return records
+
+
+def _noted(record: Record, note: str) -> Record:
+    notes = "; ".join(filter(None, [record.contender.note, note]))
+    return replace(record, contender=replace(record.contender, note=notes))
+
+
+def _measure_all(
+    database: Database, entrants: Sequence[Entrant], context: Context
+) -> dict[str, Measured]:
+    options, jobs = context.options, []
+    for number, fold in enumerate(database.folds):
+        trials = tuple(one.trials[number] for one in entrants)
+        for entry in fold.test:
+            # Pictures are not stored, so saving them computes everything again.
+            known = frozenset() if options.save else context.cache.keys(database.name, entry.id)
+            jobs.append(Job(entry, trials, options.region, options.extras, known))
+    measured = {}
+    computed = 0
+    for position, outcome in context.map(database.name, measure, jobs):
+        image_id = jobs[position].entry.id
+        context.cache.put(database.name, image_id, outcome.fresh)
+        computed += bool(outcome.fresh)
+        measured[image_id] = replace(outcome, fresh={})
+    context.say(f"{database.name}: {computed} images computed, {len(jobs) - computed} reused.")
+    return measured
+
+
+def _pictures(plan: Plan, database: Database, options: Options) -> Path:
+    """Other settings and namesake databases get folders of their own, so none is overwritten."""
+    contender = plan.contender
+    variant = [contender.params, contender.changes, contender.seed, plan.trains and options.split]
+    plain = contender.params == "published" and not any(variant[1:])
+    values = [method.values() for setting in plan.settings for _, method in setting.anchors]
+    method = folder_name(contender.method) + (
+        "" if plain else f"-{value_digest(variant, values)[:8]}"
+    )
+    place = "" if database.builtin else f"-{value_digest(database.location)[:8]}"
+    root = options.out or options.results / "pictures"
+    return root.absolute() / (folder_name(database.name) + place) / method
+
+
+def _record(
+    protocol: Protocol,
+    entrant: Entrant,
+    position: int,
+    database: Database,
+    measured: Mapping[str, Measured],
+    cache: Cache,
+) -> Record:
+    keys = {name: measured[name].keys[position] for name in database.test_entries}
+    values = {name: cache.get(database.name, name, key) for name, key in keys.items()}
+    extras = {name: cache.get(database.name, name, extras_key(key)) for name, key in keys.items()}
+    # One empty map among score maps still counts; only masks throughout have no ranking.
+    ranked = any("curve" in one and not one.get("binary") for one in values.values())
+    unranked = {} if ranked else {"auprc": None}
+    has_extras = all(extras.values())
+    images = tuple(
+        ImageResult(
+            id=name,
+            subject=entry.subject,
+            pixels=measured[name].pixels,
+            key=keys[name],
+            parameters=value.get("parameters", {}),
+            model=value.get("model"),
+            counts=Counts(*value["counts"]),
+            auc=value["auc"] if ranked else None,
+            seconds=value.get("seconds"),
+            extras=extras[name] | unranked if has_extras else {},
+        )
+        for (name, entry), value in zip(database.test_entries.items(), values.values(), strict=True)
+    )
+    curves = tuple(np.array(one["curve"]) for one in values.values()) if ranked else ()
+    contender = entrant.contender
+    if blank := [name for name, one in values.items() if one.get("blank")]:
+        note = f"nothing marked in blank images, which stay in the mean: {', '.join(blank)}"
+        contender = replace(contender, note=f"{contender.note}; {note}")
+    return Record(protocol, contender, images, curves, provenance() | dict(entrant.provenance))

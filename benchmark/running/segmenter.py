@@ -1,0 +1,81 @@
+"""A method made ready for pictures of any camera, outside a database."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from os import fspath
+
+from benchmark.base.digests import value_digest
+from benchmark.base.errors import BenchmarkError
+from benchmark.base.options import Name
+from benchmark.fitting.given_models import with_model
+from benchmark.fitting.parameter_models.models import Models
+from benchmark.fitting.parameter_models.predictors import measure_picture, summarise
+from benchmark.fitting.parameter_models.settings import predicted_setting, shipped_models
+from benchmark.settings.setting import (
+    MethodName,
+    Setting,
+    changes_for,
+    find_method,
+    fov_width,
+    published,
+)
+from benchmark.storage.models import TrainedModel
+from benchmark.storage.saved_settings import saved_setting
+from methods import pipeline
+from methods.arrays import Image, Mask
+from methods.contract import PREPROCESS
+from methods.pipeline import Segmentation
+from methods.supervised import Supervised
+
+
+@dataclass(frozen=True)
+class Segmenter:
+    setting: Setting
+    model: TrainedModel | None
+    source: str  # of the model
+    models: Models | None  # if each picture gets a setting that is predicted from it
+    run: str = ""  # if its results serve one run only, the id of that run
+
+    def __call__(self, image: Image, fov: Mask) -> Segmentation:
+        setting, model = self.setting, self.model
+        # A picture without measurable vessels keeps the published setting.
+        if self.models and (predictors := summarise([measure_picture(image, fov)])):
+            setting = predicted_setting(self.models, predictors, setting.changes)
+            if model:
+                setting, model = with_model(setting, self.source)
+        method = setting.for_width(fov_width(fov))
+        return pipeline.segment(method, image, fov, model.arrays if model else {})
+
+    @cached_property
+    def identity(self) -> str:
+        setting, method = self.setting, self.setting.method
+        anchors = [(width, one.values()) for width, one in setting.anchors]
+        predicted = self.models and [(p.predictors, asdict(p.search)) for p in self.models.points]
+        model = self.model and self.model.digest
+        parts = method.name, method.version, anchors, setting.changes, model, predicted
+        return value_digest(*parts) + self.run
+
+
+def make_segmenter(
+    method_name: MethodName,
+    given: Mapping[str, object],
+    params: Name = "published",
+    model: Name | None = None,
+    objective: str = "acc",
+) -> Segmenter:
+    method, params = find_method(method_name), fspath(params)
+    setting = published(method, None, changes_for(method, given))
+    if params == "tuned":
+        raise BenchmarkError("Tuned settings belong to a database: give a search's saved setting.")
+    models = None
+    if params == "predicted":
+        models = shipped_models(method, objective, setting.changes.get(PREPROCESS))
+    elif params != "published":
+        _, setting = saved_setting(params, setting)
+    trained, source = None, fspath(model or "shipped")
+    if issubclass(method, Supervised):
+        setting, trained = with_model(setting, source)
+    elif model is not None:
+        raise BenchmarkError(f"{method.name} is not trained, so it takes no model.")
+    return Segmenter(setting, trained, source, models)

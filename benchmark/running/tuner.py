@@ -1,0 +1,92 @@
+"""`tune`: search on the training images, then score the result on the test images."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from benchmark.base.errors import BenchmarkError
+from benchmark.base.options import Options
+from benchmark.execution.context import Context, open_context
+from benchmark.execution.opening import open_databases, open_source
+from benchmark.fitting.search.outcome import Outcome
+from benchmark.fitting.search.searching import Search, search_folder
+from benchmark.fitting.search.space import Request, parse_range
+from benchmark.fitting.transfer import transferred
+from benchmark.running import runner
+from benchmark.running.planning import Plan, make_plan, require_training_images
+from benchmark.settings.setting import MethodName, choose_methods, share_of
+from benchmark.storage.records import Record
+from databases.sample import Database
+from methods.contract import PREPROCESS, Method
+
+_ANY_WIDTH = 600  # for trying out a request before the images are read
+
+
+def tune(
+    database_names: Sequence[str],
+    method_names: Sequence[MethodName],
+    given: Mapping[str, object],
+    options: Options,
+    request: Request,
+) -> tuple[list[Outcome], list[Record]]:
+    methods = choose_methods(method_names, given)
+    ranges = {method: _own_ranges(method, request, methods) for method in methods}
+    databases = open_databases(database_names, options)
+    source = open_source(options, databases)
+    work = [
+        [
+            Search(one, database, options.objective, methods[one], ranges[one], request)
+            for one in methods
+        ]
+        for database in ([source] if source else databases)
+    ]
+    for search in (search for searches in work for search in searches):
+        require_training_images(search.database, f"tune {search.method.name}")
+        space = search.space(_ANY_WIDTH, options.seed)
+        if (
+            space.strategy != "axes"
+            and len(methods) == 1
+            and (request.random_start or request.max_rounds)
+        ):
+            raise BenchmarkError(
+                "--random-start and --max-rounds are for axis-wise searches; "
+                f"{search.method.name} has a {space.strategy} search."
+            )
+    outcomes, records = [], []
+    with open_context(options) as context:
+        for searches in work:
+            found = [search.run(context) for search in searches]
+            for database in databases if source else [searches[0].database]:
+                pairs = zip(searches, found, strict=True)
+                plans = [tuned_plan(*pair, context, scored=database) for pair in pairs]
+                records += runner.score(database, plans, context)
+            outcomes += found
+        for outcome in outcomes:
+            context.say(f"Candidates and saved settings: {search_folder(outcome, options.results)}")
+    return outcomes, records
+
+
+def tuned_plan(
+    search: Search,
+    outcome: Outcome,
+    context: Context,
+    changes: Mapping[str, Any] = {},
+    scored: Database | None = None,
+) -> Plan:
+    """For the database that was searched, unless another is to be `scored`."""
+    method, searched = search.method, search.database
+    if PREPROCESS in search.changes:  # the row's label names the other values that were held
+        changes = {PREPROCESS: search.changes[PREPROCESS], **changes}
+    if scored is None or scored is searched:
+        chosen = outcome.settings(method, searched, changes)
+        return make_plan(method, searched, changes, context, chosen)
+    chosen = transferred(method, outcome, scored, changes)
+    return make_plan(method, scored, changes, context, chosen, searched)
+
+
+def _own_ranges(
+    method: type[Method], request: Request, methods: Mapping[type[Method], Mapping[str, Any]]
+) -> dict[str, tuple[Any, ...]]:
+    share = share_of(method, request.ranges, methods)
+    if both := sorted(share.keys() & methods[method]):
+        raise BenchmarkError(f"{both[0]} has both a --set value and a --range. Give one of them.")
+    return {name: parse_range(name, method.parameters()[name], one) for name, one in share.items()}

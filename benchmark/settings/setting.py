@@ -1,0 +1,149 @@
+"""Which parameters a method gets for a picture."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from benchmark.base.errors import BenchmarkError, require_known
+from benchmark.base.options import expand
+from benchmark.settings.plugins import function_as_method, load_plugin, plugin_name
+from databases.catalog import BUILTIN
+from methods.arrays import Mask
+from methods.contract import GROWTH, Method
+from methods.registry import CLASSICAL, LONG_TRAINING, METHODS, PUBLISHED
+
+# The FOVs of one camera differ this much in width; its preset serves them all unchanged.
+_SAME_CAMERA = 1.05
+
+
+type MethodName = str | Callable[..., Any]  # in Python, a function may stand for a plug-in
+type Anchor = tuple[int, Method]  # a FOV width, and the parameters for it
+
+
+@dataclass(frozen=True)
+class Setting:
+    """A method's parameters for any FOV width, with the user's changes on top."""
+
+    method: type[Method]
+    origin: str  # where the values come from; tables print it
+    anchors: tuple[Anchor, ...]
+    changes: Mapping[str, Any] = field(default_factory=dict)
+    fixed: bool = False  # its one anchor serves every picture as it is
+    is_published: bool = False
+    training: tuple[str, ...] = ()  # fingerprints of the images that it was tuned on
+
+    def __post_init__(self) -> None:
+        if self.fixed:
+            self.for_width(1)  # refuses an invalid combination now, not later
+
+    def for_width(self, width: int) -> Method:
+        """Sizes grow more slowly than the FOV does, so scaling starts from the nearest anchor."""
+        number, ratio = nearest_width([anchor for anchor, _ in self.anchors], width)
+        method = self.anchors[number][1]
+        return replace(method if self.fixed or ratio == 1 else method.scaled(ratio), **self.changes)
+
+
+type Chosen = tuple[str, Sequence[Setting]]  # a label for tables, and a setting for each fold
+
+
+def fixed(
+    method: Method, origin: str = "", changes: Mapping[str, Any] = {}, training: Sequence[str] = ()
+) -> Setting:
+    return Setting(type(method), origin, ((1, method),), changes, True, training=tuple(training))
+
+
+def nearest_width(widths: Sequence[int], width: int) -> tuple[int, float]:
+    """The position of the nearest of `widths`, and the ratio that remains."""
+    ratios = [max(width, 1) / one for one in widths]
+    ratio = min(ratios, key=lambda one: abs(math.log(one)))
+    return ratios.index(ratio), 1 if 1 / _SAME_CAMERA <= ratio <= _SAME_CAMERA else ratio
+
+
+def usual_growth(width: int) -> float:
+    """How many times as long as on DRIVE the published settings make lengths, at a FOV width."""
+    nearest, remaining = nearest_width([BUILTIN[name].fov_width for name in GROWTH], width)
+    return list(GROWTH.values())[nearest] * remaining
+
+
+def fov_width(fov: Mask) -> int:
+    """The larger extent, since frames cut the FOV along either axis."""
+    return max(int(np.count_nonzero(fov.any(axis))) for axis in (0, 1))
+
+
+def published(method: type[Method], database: str | None, changes: Mapping[str, Any]) -> Setting:
+    """`database` is the name of a built-in one, or None for any other pictures."""
+    if database is None or database not in method.presets:
+        kind = "published" if method.name in PUBLISHED else "default"
+        origin = f"the {kind} setting nearest in FOV width, scaled to each image"
+        anchors = tuple(_anchor(method, name) for name in method.presets)
+        if len({values for _, values in anchors}) == 1 and anchors[0][1].scaled(2) == anchors[0][1]:
+            origin = "the same setting for any camera"
+        return Setting(method, origin, anchors, changes, is_published=True)
+    preset, (width, values) = method.presets[database], _anchor(method, database)
+    own = ((width, replace(values, **preset.only_here)),)
+    return Setting(method, preset.origin, own, changes, fixed=True, is_published=True)
+
+
+@cache
+def _anchor(method: type[Method], database: str) -> Anchor:
+    preset = method.presets[database]
+    grown = method() if preset.ratio == 1 else method().scaled(preset.ratio)
+    return BUILTIN[database].fov_width, replace(grown, **preset.values)
+
+
+def choose_methods(
+    names: Sequence[MethodName], given: Mapping[str, object], everything: Iterable[str] = CLASSICAL
+) -> dict[type[Method], dict[str, Any]]:
+    """The named methods, each with its share of the given parameters."""
+    methods = [find_method(name) for name in expand(names, everything)]
+    if not methods:
+        raise BenchmarkError(f"No method is named. Choose from: {', '.join(everything)}.")
+    if len({one.name for one in methods}) < len(methods):
+        raise BenchmarkError("Two of these plug-ins have one name. Rename a file or a function.")
+    return {method: changes_for(method, given, methods) for method in methods}
+
+
+def left_out_of_all(names: Sequence[MethodName], command: str) -> str:
+    """What to tell a user whose `all` leaves out the methods that train for long."""
+    skipped = [name for name in LONG_TRAINING if name not in names]
+    if "all" not in names or not skipped:
+        return ""
+    return f"Skipped, as they train for hours without a GPU: {', '.join(skipped)}. Use `{command}`."
+
+
+def find_method(name: MethodName) -> type[Method]:
+    if callable(name):
+        return function_as_method(name)
+    if ":" in str(name):
+        return load_plugin(name)
+    if str(name).endswith(".py"):
+        raise BenchmarkError(f"Name the function too: --method {name}:FUNCTION.")
+    require_known("method", name, METHODS)
+    return METHODS[name]
+
+
+def changes_for(
+    method: type[Method], given: Mapping[str, object], selected: Iterable[type[Method]] = ()
+) -> dict[str, Any]:
+    share = share_of(method, given, selected).items()
+    return {name: method.parameters()[name].parse(name, value) for name, value in share}
+
+
+def share_of(
+    method: type[Method], given: Mapping[str, object], selected: Iterable[type[Method]]
+) -> dict[str, object]:
+    """What is given for a method as `NAME` or `METHOD.NAME`; the second kind wins."""
+    share = {}
+    for key in sorted(given, key=lambda key: "." in key):
+        spec, _, name = key.rpartition(".")
+        owner = plugin_name(spec)
+        if owner:
+            require_known("method of this run", owner, [one.name for one in selected or [method]])
+        if owner in ("", method.name):
+            require_known(f"parameter of {method.name}", name, method.parameters())
+            share[name] = given[key]
+    return dict(sorted(share.items()))

@@ -1,0 +1,93 @@
+"""Fit the models that ship: python -m benchmark.study.fit_models [METHOD...]
+
+Only the two CC BY databases and the phantom are used, so that the models may be redistributed.
+"""
+
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from benchmark.base.options import Options
+from benchmark.execution.context import Context, open_context
+from benchmark.execution.opening import open_databases
+from benchmark.fitting.search.evaluation import Evaluator
+from benchmark.fitting.training import Training
+from benchmark.settings.setting import Setting, fixed
+from benchmark.storage.models import SHIPPED, write_model
+from databases.catalog import BUILTIN
+from databases.phantom import PhantomEntry
+from databases.sample import Entry
+from methods.contract import PREPROCESSINGS
+from methods.registry import METHODS
+from methods.search_space import evenly
+from methods.supervised import LongTrained, Supervised
+
+# Classical models need few images, and so may still be scored on the test images of these splits.
+SPLITS = {"chase": "first-n", "hrf": "standard"}
+PHANTOMS = [PhantomEntry(seed) for seed in range(1001, 1009)]  # not the eyes of `--db phantom`
+PILOT = {"steps": 6000, "patch": 96}  # minutes on one core
+THRESHOLDS = evenly(0.05, 0.95, 0.05)
+
+
+def fit_classical(method: type[Supervised], context: Context) -> None:
+    entries = [entry for name, split in SPLITS.items() for entry in _fold(name, split)[0]]
+    for number, variant in enumerate(method.shipped_variants):
+        anchors = tuple(
+            (BUILTIN[name].fov_width, method(**variant).scaled(method.presets[name].ratio))
+            for name in SPLITS
+        )
+        for preprocess in PREPROCESSINGS:
+            setting = Setting(method, "", anchors, {"preprocess": preprocess})
+            model = Training(
+                setting, entries, "8 images of CHASE_DB1 and 15 of HRF", context
+            ).model()
+            write_model(model, SHIPPED / f"{method.name}-{preprocess}-{number}.npz")
+
+
+def fit_network(method: type[LongTrained], context: Context) -> None:
+    """Only the exported graph and the tint ship, since prediction reads nothing else."""
+    real = {name: [entry for part in _fold(name, None) for entry in part] for name in SPLITS}
+    entries = [*(entry for part in real.values() for entry in part), *PHANTOMS]
+    for number, variant in enumerate(method.shipped_variants):
+        threshold = _threshold_for_other_cameras(method(**{**variant, **PILOT}), real, context)
+        source = "all of CHASE_DB1 and HRF, and 8 phantoms"
+        model = Training(fixed(method(**variant)), entries, source, context).model()
+        parameters = {**model.parameters, method.swept: threshold}
+        arrays = {name: model.arrays[name] for name in ("onnx", "tint")}
+        graph = replace(model, arrays=arrays, parameters=parameters)
+        write_model(graph, SHIPPED / f"{method.name}-{number}.npz")
+
+
+def _threshold_for_other_cameras(
+    pilot: LongTrained, real: Mapping[str, Sequence[Entry]], context: Context
+) -> float:
+    """A network is less sure on a camera that it never saw. So pilots are trained without each
+    database, and the threshold is the one with the best mean F1 on the database left out."""
+    lines = []
+    for name, left_out in real.items():
+        others = [entry for other in real if other != name for entry in real[other]]
+        source, training = f"all but {name}", [*others, *PHANTOMS]
+        evaluate = Evaluator(name, source, left_out, training, THRESHOLDS, context)
+        lines.append([scores.f1 for scores in evaluate([pilot], f"thresholds on {name}")[0]])
+        context.say(f"F1 on {name}: {', '.join(f'{one:.1f}' for one in lines[-1])}")
+    return THRESHOLDS[int(np.mean(lines, axis=0).argmax())]
+
+
+def _fold(name: str, split: str | None) -> tuple[tuple[Entry, ...], tuple[Entry, ...]]:
+    fold = open_databases([name], Options(split=split))[0].folds[0]
+    return fold.train, fold.test
+
+
+def main() -> None:
+    with open_context(Options()) as context:
+        for method in (METHODS[name] for name in sys.argv[1:] or METHODS):
+            if issubclass(method, LongTrained):
+                fit_network(method, context)
+            elif issubclass(method, Supervised):
+                fit_classical(method, context)
+
+
+if __name__ == "__main__":
+    main()
