@@ -94,15 +94,18 @@ def test_the_version_is_the_same_everywhere():
 
 def test_the_runner_the_search_and_the_reporting_name_no_method():
     places = [
-        "runner.py",
-        "measuring.py",
-        "planning.py",
-        "leaks.py",
-        "tuner.py",
-        "search/*.py",
+        "running/runner.py",
+        "running/measuring.py",
+        "running/planning.py",
+        "fitting/leaks.py",
+        "running/tuner.py",
+        "fitting/search/*.py",
+        "storage/overlays.py",
+        "analysis/rows.py",
         "reporting/**/*.py",
+        "api/page.py",
     ]
     files = [path for place in places for path in (ROOT / "benchmark").glob(place)]
     names = re.compile(rf"\b({'|'.join(METHODS)})\b", re.I)
-    assert len(files) > 20
+    assert all(any((ROOT / "benchmark").glob(place)) for place in places)
     assert [path.name for path in files if names.search(path.read_text("utf-8"))] == []
