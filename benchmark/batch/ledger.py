@@ -7,8 +7,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import msgspec
+
 from benchmark.batch.task import Cell
-from benchmark.storage.reading import as_declared, require_format
+from benchmark.storage.formats import require_format
 from benchmark.storage.sqlite import open_sqlite
 from databases.files import folded
 
@@ -57,7 +59,7 @@ class Ledger:
         rows = self._connection.execute(query, [json.dumps(one) for one in values])
         try:
             for (item,) in rows:
-                yield as_declared(Item, json.loads(item), "item")
+                yield msgspec.convert(json.loads(item), Item)
         except (ValueError, TypeError) as error:
             raise sqlite3.DatabaseError(error) from error
         finally:

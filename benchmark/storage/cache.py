@@ -9,7 +9,7 @@ from typing import Any
 
 from benchmark.base.digests import value_digest
 from benchmark.storage.files import require_writable
-from benchmark.storage.reading import require_format
+from benchmark.storage.formats import require_format
 from benchmark.storage.sqlite import open_sqlite
 
 FORMAT = 0  # SQLite's `user_version`, which a release that stores values differently raises

@@ -1,6 +1,5 @@
 """Writing files so that a reader never sees half of one."""
 
-import json
 import os
 import re
 import shutil
@@ -73,13 +72,6 @@ def remove_drafts(folder: Path) -> None:
 def write_file(path: Path, content: bytes) -> None:
     with atomically(path) as draft:
         draft.write_bytes(content)
-
-
-def json_bytes(content: object) -> bytes:
-    """Indented, but with each list of numbers on one line."""
-    text = json.dumps(content, indent=1)
-    text = re.sub(r"\[\n[-+.,\de\s]*\]", lambda found: "".join(found[0].split()), text)
-    return text.encode() + b"\n"
 
 
 def folder_name(text: str) -> str:

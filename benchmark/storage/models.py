@@ -6,15 +6,17 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
+import msgspec
 import numpy as np
 
 from benchmark.base.digests import array_digest, value_digest
 from benchmark.base.errors import BenchmarkError, is_out_of_memory
 from benchmark.base.fingerprints import checked_fingerprints
 from benchmark.storage.files import write_file
-from benchmark.storage.reading import MAX_TEXT_BYTES, as_declared, read_npz, reading, require_format
+from benchmark.storage.formats import require_format
+from benchmark.storage.reading import MAX_TEXT_BYTES, read_npz, reading
 from methods.contract import Method, Model
 from methods.pipeline import segment
 from methods.registry import METHODS
@@ -28,11 +30,11 @@ _proven: set[str] = set()  # the models that have segmented a picture in this pr
 
 @dataclass(frozen=True)
 class TrainedModel:
-    arrays: Model
+    arrays: Mapping[str, Any]
     method: str
     version: int | str  # the method's `model_version`
     parameters: Mapping[str, Any]  # for the training image of median FOV width
-    fov_width: int  # of that image
+    fov_width: Annotated[int, msgspec.Meta(ge=1)]  # of that image
     seed: int
     trained_on: str
     training: tuple[str, ...]  # fingerprints of the images that trained or tuned it
@@ -82,11 +84,9 @@ def read_own_model(path: Path) -> TrainedModel:
     with reading(path, "model", _REMEDY):
         digest = about.pop("digest")
         checked_fingerprints(about["training"])
-        model = replace(as_declared(TrainedModel, about | {"arrays": {}}, "about"), arrays=arrays)
+        model = replace(msgspec.convert(about | {"arrays": {}}, TrainedModel), arrays=arrays)
         if model.digest != digest:
             raise ValueError("its arrays are not those that were trained")
-        if model.fov_width < 1:
-            raise ValueError(f"`fov_width` cannot be {model.fov_width}")
         return model
 
 

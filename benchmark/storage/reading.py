@@ -1,18 +1,14 @@
-"""Reading our own files: within limits, with every type checked, and with a clear error."""
+"""Reading stored files within size limits, and with a one-line error for any damage."""
 
 import csv
-import json
 import math
 import zipfile
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
-from dataclasses import is_dataclass
-from functools import cache
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from tokenize import TokenError
-from types import UnionType
-from typing import Any, TypeAliasType, cast, get_args, get_origin, get_type_hints
+from typing import Any
 
 from benchmark.base.errors import BenchmarkError
 
@@ -23,12 +19,11 @@ _DAMAGE = (
     *(ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError),
     *(EOFError, csv.Error, zipfile.BadZipFile, zlib.error, NotImplementedError, TokenError),
 )
-_type_hints = cache(get_type_hints)
 
 
 @contextmanager
 def reading(path: Path, kind: str, remedy: str) -> Iterator[None]:
-    """Whatever fails while a stored file is taken apart becomes one line about that file."""
+    """Turn any failure to read or parse a stored file into a one-line error that names it."""
     try:
         yield
     except BenchmarkError:
@@ -50,20 +45,8 @@ def read_small(path: Path) -> bytes:
     return content
 
 
-def read_json(path: Path, newest: int) -> dict[str, Any]:
-    """Read a file with a `format`, which is checked and taken out."""
-    return read_versioned_json(path, newest)[1]
-
-
-def read_versioned_json(path: Path, newest: int) -> tuple[int, dict[str, Any]]:
-    """Return a file's `format`, which is checked, and the rest of its content."""
-    content = as_declared(dict, json.loads(read_small(path)), path.name)
-    require_format(path, found := content.pop("format"), newest)
-    return found, content
-
-
 def read_npz(path: Path) -> dict[str, Any]:
-    """Sizes are checked first, since numpy allocates whatever a header states."""
+    """Return the arrays by name. Sizes are checked first: numpy allocates what a header states."""
     from numpy.lib import format as npy
 
     arrays = {}
@@ -81,50 +64,3 @@ def read_npz(path: Path) -> dict[str, Any]:
                 file.seek(0)
                 arrays[member.filename.removesuffix(".npy")] = npy.read_array(file)
     return arrays
-
-
-def as_declared[Stored](kind: type[Stored], value: object, name: str) -> Stored:
-    """What JSON gave, as the dataclass or other type `kind`, with every annotation checked."""
-    return cast(Stored, _conformed(kind, value, name))
-
-
-def _conformed(kind: Any, value: Any, name: str) -> Any:
-    if isinstance(kind, TypeAliasType):
-        kind = kind.__value__
-    if kind is Any or (type(value) is kind and kind is not float):
-        return value
-    if kind is float and type(value) in (int, float) and math.isfinite(value):
-        return value
-    origin, parts = get_origin(kind), get_args(kind)
-    if origin is UnionType:
-        for part in parts:
-            with suppress(ValueError):
-                return _conformed(part, value, name)
-    elif isinstance(value, dict) and origin is Mapping:
-        return {key: _conformed(parts[1], one, key) for key, one in value.items()}
-    elif isinstance(value, dict) and isinstance(kind, type) and is_dataclass(kind):
-        hints = _type_hints(kind)
-        return kind(**{k: _conformed(hints.get(k, Any), one, k) for k, one in value.items()})
-    elif isinstance(value, list) and (origin is Sequence or ... in parts):
-        items = [_conformed(parts[0], one, name) for one in value]
-        return items if origin is Sequence else tuple(items)
-    elif isinstance(value, list) and origin is tuple and len(value) == len(parts):
-        return [_conformed(part, one, name) for part, one in zip(parts, value, strict=True)]
-    raise ValueError(f"`{name}` cannot be {value!r:.40}")
-
-
-def require_format(path: Path, found: object, newest: int) -> None:
-    if type(found) is not int:
-        raise ValueError(f"its format, {found!r}, is no whole number")
-    if found > newest:
-        raise BenchmarkError(f"{path} has format {found}, of a newer vesselbench. Upgrade it.")
-
-
-def refuse_replacing_newer(path: Path, newest: int) -> None:
-    """A damaged JSON file may be written anew, but not one that a later release has made."""
-    try:
-        with reading(path, "file", ""):
-            found = int(json.loads(read_small(path))["format"])
-    except BenchmarkError:
-        return
-    require_format(path, found, newest)

@@ -17,18 +17,11 @@ from benchmark.base.digests import value_digest
 from benchmark.base.errors import BenchmarkError
 from benchmark.scoring.counts import COUNTED, EXTRA_TITLES, Counts, Scores, scores
 from benchmark.scoring.ranking import Curve
-from benchmark.storage.files import atomically, folder_name, json_bytes, write_file
-from benchmark.storage.reading import (
-    as_declared,
-    read_npz,
-    read_small,
-    read_versioned_json,
-    reading,
-    refuse_replacing_newer,
-)
+from benchmark.storage.files import atomically, folder_name, write_file
+from benchmark.storage.formats import JsonFormat
+from benchmark.storage.reading import read_npz, read_small, reading
 from benchmark.storage.spreadsheet import csv_text, original_text
 
-FORMAT = 2  # 1 differs only in what its column `cldice` means
 SECOND_OBSERVER = "second-observer"
 
 
@@ -118,11 +111,15 @@ class _StoredImage:
 class _Run:
     """The content of run.json."""
 
+    format: int  # 1 differs from 2 only in what its column `cldice` means
     protocol: Protocol
     contender: Contender
     provenance: Mapping[str, Any]
     settings: Sequence[Mapping[str, Any]]
     images: Mapping[str, _StoredImage]
+
+
+_RUN = JsonFormat(_Run, 2, "record", "Repeat its run, or delete the folder.")
 
 
 def write_record(record: Record, results: Path) -> None:
@@ -136,7 +133,7 @@ def write_record(record: Record, results: Path) -> None:
     except OSError:
         if not folder.is_dir():
             raise
-        refuse_replacing_newer(folder / "run.json", FORMAT)
+        _RUN.refuse_replacing_newer(folder / "run.json")
         # The same results again: this makes them the newest, and mends a damaged file.
         _write_files(record, files, folder)
 
@@ -162,8 +159,8 @@ def _description(record: Record) -> bytes:
         one.id: _StoredImage(one.pixels, one.key, one.model, numbers[json.dumps(one.parameters)])
         for one in record.images
     }
-    run = _Run(record.protocol, record.contender, record.provenance, [*settings.values()], images)
-    text = json_bytes({"format": FORMAT, **asdict(run)})
+    about = record.protocol, record.contender, record.provenance
+    text = _RUN.encode(_Run(_RUN.version, *about, [*settings.values()], images))
     # One line for each image saves a sixth of the file.
     return re.sub(rb'\{\n +"pixels": [^}]*\}', lambda found: b"".join(found[0].split()), text)
 
@@ -197,14 +194,13 @@ def read_records(results: Path) -> list[Record]:
 
 
 def read_record(folder: Path) -> Record:
-    with reading(folder, "record", "Repeat its run, or delete the folder."):
-        version, content = read_versioned_json(folder / "run.json", FORMAT)
-        run = as_declared(_Run, content, "run.json")
+    run = _RUN.read(folder / "run.json")
+    with reading(folder, _RUN.kind, _RUN.remedy):
         datetime.fromisoformat(run.provenance["created"])  # the newest record is chosen by it
         if not run.images:
             raise ValueError("run.json lists no images")
         images = _read_images(folder / "images.csv", run)
-        if version == 1:
+        if run.format == 1:
             images = tuple(map(_with_cldice_set_apart, images))
         curves = _read_curves(folder / "curves.npz", len(images))
         return Record(run.protocol, run.contender, images, curves, run.provenance)

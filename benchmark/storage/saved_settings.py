@@ -5,24 +5,38 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from benchmark.base.digests import bytes_digest, value_digest
 from benchmark.base.errors import BenchmarkError, require_known
 from benchmark.base.fingerprints import checked_fingerprints
 from benchmark.settings.setting import Setting, changes_for
-from benchmark.storage.files import folder_name, json_bytes
-from benchmark.storage.reading import as_declared, read_json, reading
+from benchmark.storage.files import folder_name
+from benchmark.storage.formats import JsonFormat
 from methods.parameters import ParameterError
 
-FORMAT = 2  # 1 has only the digests of the training images
+
+class _Saved(msgspec.Struct, forbid_unknown_fields=True):  # users write these by hand too
+    format: int  # 1 has only the digests of the training images
+    method: str
+    parameters: Mapping[str, Any]
+    training: list[str] = []
+
+    def __post_init__(self) -> None:
+        checked_fingerprints(self.training)
+
+
+_SETTING = JsonFormat(
+    _Saved, 2, "saved setting", "Use a file that `benchmark tune` or `predict` wrote."
+)
 
 
 def setting_file(method: str, parameters: Mapping[str, Any], training: Sequence[str]) -> bytes:
-    content = {"format": FORMAT, "method": method, "parameters": parameters, "training": training}
-    return json_bytes(content)
+    return _SETTING.encode(_Saved(_SETTING.version, method, parameters, list(training)))
 
 
 def default_path(results: Path, source: str, method: str, content: bytes) -> Path:
-    """Named for its content, so that it replaces no other setting."""
+    """Return a path named for the content, so that it replaces no other setting."""
     name = (
         f"{folder_name(Path(source).name)}-{folder_name(method)}-{bytes_digest(content)[:6]}.json"
     )
@@ -35,29 +49,22 @@ def require_setting_name(path: Path) -> None:
 
 
 def saved_setting(name: str, usual: Setting) -> tuple[str, Setting]:
-    """A file's values in place of the usual ones, and a label that tells it from other files."""
+    """Return a label for the file, and the usual setting with the file's values on top."""
     path, method = Path(name), usual.method
     if not (path.suffix or path.exists()):
         require_known("kind of --params, nor a file", name, ["published", "tuned", "predicted"])
-    with reading(path, "saved setting", "Use a file that `benchmark tune` or `predict` wrote."):
-        content = read_json(path, FORMAT)
-        if content["method"] != method.name:
-            raise BenchmarkError(
-                f"{path} is a setting of {content['method']!r}, not of {method.name}."
-            )
-        try:
-            for key in content:
-                require_known(
-                    "key of a setting", key, ["format", "method", "parameters", "training"]
-                )
-            values = changes_for(method, as_declared(dict, content["parameters"], "parameters"))
-            setting = replace(
-                usual,
-                origin="a saved setting",
-                changes={**values, **usual.changes},
-                is_published=False,
-                training=checked_fingerprints(content.get("training", [])),
-            )
-        except (ParameterError, BenchmarkError) as error:
-            raise BenchmarkError(f"{path}: {error}") from error
+    saved = _SETTING.read(path)
+    if saved.method != method.name:
+        raise BenchmarkError(f"{path} is a setting of {saved.method!r}, not of {method.name}.")
+    try:
+        values = changes_for(method, saved.parameters)
+        setting = replace(
+            usual,
+            origin="a saved setting",
+            changes={**values, **usual.changes},
+            is_published=False,
+            training=tuple(saved.training),
+        )
+    except (ParameterError, BenchmarkError) as error:
+        raise BenchmarkError(f"{path}: {error}") from error
     return f"{path.name} ({value_digest(values)[:6]})", setting

@@ -22,7 +22,8 @@ from benchmark.running import runner
 from benchmark.running.planning import Plan, make_plan, require_training_images
 from benchmark.running.tuner import tuned_plan
 from benchmark.settings.setting import choose_methods, left_out_of_all
-from benchmark.storage.files import folder_name, json_bytes, write_file
+from benchmark.storage.files import folder_name, write_file
+from benchmark.storage.formats import json_bytes
 from benchmark.storage.reading import reading
 from benchmark.storage.records import Record, read_records
 from benchmark.study.across import observe, study_across

@@ -10,7 +10,8 @@ import numpy as np
 from benchmark.execution.context import Context
 from benchmark.running.planning import Plan, fold_models
 from benchmark.settings.setting import fov_width
-from benchmark.storage.files import json_bytes, write_file
+from benchmark.storage.files import write_file
+from benchmark.storage.formats import json_bytes
 from benchmark.storage.overlays import landmark_overlay
 from benchmark.storage.pictures import jpeg_bytes
 from benchmark.storage.reading import reading

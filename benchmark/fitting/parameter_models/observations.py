@@ -1,14 +1,12 @@
 """What the study has measured on each database, as a file."""
 
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
-from benchmark.fitting.parameter_models.predictors import MEANINGS, NOT_FROM_PICTURES, Predictors
-from benchmark.storage.files import json_bytes, write_file
-from benchmark.storage.reading import as_declared, read_json, reading
+from benchmark.fitting.parameter_models.predictors import MEANINGS, NOT_FROM_PICTURES
+from benchmark.storage.formats import Finite, JsonFormat
 
-FORMAT = 1
 FILE_NAME = "predictors.json"
 
 
@@ -16,25 +14,30 @@ FILE_NAME = "predictors.json"
 class Observation:
     database: str
     location: str
-    predictors: Predictors  # of the training images of all its folds
-    widths: Sequence[float]  # evenly spaced quantiles, for the histogram
+    predictors: Mapping[str, Finite]  # of the training images of all its folds
+    widths: Sequence[Finite]  # evenly spaced quantiles, for the histogram
+
+
+@dataclass(frozen=True)
+class _Observations:
+    databases: Sequence[Observation]
+
+    def __post_init__(self) -> None:
+        for observation in self.databases:
+            predictors = observation.predictors
+            for name in MEANINGS.keys() - {"dod", *NOT_FROM_PICTURES} | predictors.keys():
+                value = predictors[name]
+                if name not in MEANINGS or value < 0 or (not value and name != "dn"):
+                    raise ValueError(f"`{name}` of {observation.database} cannot be {value}")
+
+
+_FILE = JsonFormat(_Observations, 1, "table of predictors", "Delete it, and repeat the study.")
 
 
 def write_observations(path: Path, observations: Sequence[Observation]) -> None:
-    write_file(path, json_bytes({"format": FORMAT, "databases": list(map(asdict, observations))}))
+    _FILE.write(path, _Observations(observations))
 
 
 def stored_observations(folder: Path) -> list[Observation]:
-    if not (path := folder / FILE_NAME).exists():
-        return []
-    with reading(path, "table of predictors", "Delete it, and repeat the study."):
-        stored = as_declared(list, read_json(path, FORMAT)["databases"], "databases")
-        return [_checked(as_declared(Observation, one, "databases")) for one in stored]
-
-
-def _checked(observation: Observation) -> Observation:
-    predictors = observation.predictors
-    for name in MEANINGS.keys() - {"dod", *NOT_FROM_PICTURES} | predictors.keys():
-        if name not in MEANINGS or predictors[name] < 0 or (not predictors[name] and name != "dn"):
-            raise ValueError(f"`{name}` of {observation.database} cannot be {predictors[name]}")
-    return observation
+    path = folder / FILE_NAME
+    return list(_FILE.read(path).databases) if path.exists() else []

@@ -1,7 +1,7 @@
 """What a search found, as files; and finding it again for `--params tuned`."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,20 +10,14 @@ from benchmark.base.fingerprints import checked_fingerprints, pixel_digest
 from benchmark.base.options import Options
 from benchmark.scoring.counts import SCORE_TITLES
 from benchmark.settings.setting import Chosen, fixed
-from benchmark.storage.files import json_bytes, write_file
+from benchmark.storage.formats import Finite, JsonFormat
 from benchmark.storage.models import SHIPPED
-from benchmark.storage.reading import (
-    as_declared,
-    read_versioned_json,
-    reading,
-    refuse_replacing_newer,
-)
+from benchmark.storage.reading import reading
 from databases.sample import Database, Fold
 from methods.contract import PREPROCESS, Method
 from methods.parameters import typed
 from methods.registry import METHODS
 
-FORMAT = 2  # 1 has only the digests of the training images
 SHIPPED_SEARCHES = SHIPPED / "tuned.json"
 _LISTED = 6  # a label lists the values of a range up to this many
 
@@ -35,7 +29,7 @@ def tuned_label(objective: str) -> str:
 @dataclass(frozen=True)
 class Best:
     parameters: Mapping[str, Any]
-    scores: Mapping[str, float | None]  # on the searched images
+    scores: Mapping[str, Finite | None]  # on the searched images
     edges: Sequence[str]  # parameters whose best value ends its range
     converged: bool  # False if the search was stopped by its cap on rounds
 
@@ -47,7 +41,7 @@ class FoldOutcome:
     fov_width: int  # their median
     candidates: int
     best: Sequence[Best]  # one for each preprocessing, the winner first
-    profiles: Mapping[str, Sequence[tuple[Any, float]]] = field(default_factory=dict)
+    profiles: Mapping[str, Sequence[tuple[Any, Finite]]] = field(default_factory=dict)
 
     def best_under(self, changes: Mapping[str, Any]) -> list[Best]:
         """A change of preprocessing selects the best setting that was found under it."""
@@ -117,26 +111,31 @@ class Outcome:
         return self.label(changes), chosen
 
 
+@dataclass(frozen=True)
+class _Searches:
+    format: int  # 1 has only the digests of the training images
+    searches: Sequence[Outcome]
+    fingerprints: list[str] = field(default_factory=list)
+
+
+_FILE = JsonFormat(_Searches, 2, "search record", "Repeat the search, or delete its folder.")
+
+
 def write_outcomes(path: Path, outcomes: Sequence[Outcome]) -> None:
-    refuse_replacing_newer(path, FORMAT)
     # Searches share their images, so folds name them by digest and each fingerprint is kept once.
     fingerprints = {
         item for outcome in outcomes for fold in outcome.folds for item in fold.training.values()
     }
-    searches = [asdict(with_training(outcome, pixel_digest)) for outcome in outcomes]
-    content = {"format": FORMAT, "searches": searches, "fingerprints": sorted(fingerprints)}
-    write_file(path, json_bytes(content))
+    searches = [with_training(outcome, pixel_digest) for outcome in outcomes]
+    _FILE.write(path, _Searches(_FILE.version, searches, sorted(fingerprints)))
 
 
 def read_outcomes(path: Path) -> list[Outcome]:
-    with reading(path, "search record", "Repeat the search, or delete its folder."):
-        version, content = read_versioned_json(path, FORMAT)
-        fingerprints = checked_fingerprints(content["fingerprints"] if version > 1 else [])
-        by_digest = {pixel_digest(item): item for item in fingerprints}
-        stored = as_declared(list, content["searches"], "searches")
-        outcomes = [_checked(as_declared(Outcome, item, "searches")) for item in stored]
-        complete = by_digest.__getitem__ if version > 1 else str
-        return [with_training(outcome, complete) for outcome in outcomes]
+    stored = _FILE.read(path)
+    with reading(path, _FILE.kind, _FILE.remedy):
+        by_digest = {pixel_digest(item): item for item in checked_fingerprints(stored.fingerprints)}
+        complete = by_digest.__getitem__ if stored.format > 1 else str
+        return [with_training(_checked(outcome), complete) for outcome in stored.searches]
 
 
 def with_training(outcome: Outcome, convert: Callable[[str], str]) -> Outcome:
