@@ -149,7 +149,7 @@ def _landmark_table(records: Sequence[Record], out: Path) -> Table:
             rows.setdefault(row, []).append(astuple(stored[record.identity]))
     return Table(
         "The landmarks",
-        ["Database", "Setting", "Seeds", "Spread", "Error under a warp", "Error if unmoved"],
+        ["Database", "Setting", "Seeds", "Spread", "Median error", "Mean error", "If unmoved"],
         [
             [*row, str(len(seeds)), *(f"{mean:.1f}" for mean in np.mean(seeds, axis=0))]
             for row, seeds in rows.items()
@@ -158,8 +158,9 @@ def _landmark_table(records: Sequence[Record], out: Path) -> Table:
         [
             "Percent of the side of the network's input; means over test images and seeds.",
             "Spread: the root mean square distance of an image's landmarks from their centre.",
-            "Error: the mean distance between a landmark and that of a warped copy, taken back. "
+            "Error: the distance between a landmark and that of a warped copy, taken back. "
             f"The warp's matrix lies within {WARP} of the identity.",
-            "Landmarks follow the warp as far as their error is below that of points that stay.",
+            "If unmoved: the median error of landmarks that ignore the warp. A median error below "
+            "it means that most follow; a mean far above the median, that some jump elsewhere.",
         ],
     )

@@ -31,17 +31,20 @@ class LandmarkFigures:
     """Means over the test images, in percent of the side of the network's input."""
 
     spread: float  # root mean square distance from their centre
-    error: float  # between a landmark and the one of the warped image, taken back
-    unmoved: float  # the error that they would have if they ignored the warp
+    # The distance between a landmark and that of the warped image, taken back.
+    median_error: float
+    mean_error: float
+    unmoved: float  # the median error that they would have if they ignored the warp
 
 
 def landmark_figures(before: Floats, after: Floats, matrix: Floats) -> LandmarkFigures:
     """Return the figures of one image, from N x 2 landmarks in a picture that spans ±1."""
-    error, unmoved = (
-        np.linalg.norm(before - points @ matrix.T, axis=1).mean() for points in (after, before)
+    errors, unmoved = (
+        np.linalg.norm(before - points @ matrix.T, axis=1) for points in (after, before)
     )
     spread = np.sqrt(before.var(axis=0).sum())
-    return LandmarkFigures(*(50 * float(length) for length in (spread, error, unmoved)))
+    lengths = spread, np.median(errors), errors.mean(), np.median(unmoved)
+    return LandmarkFigures(*(50 * float(length) for length in lengths))
 
 
 def stored_figures(out: Path) -> dict[str, LandmarkFigures]:

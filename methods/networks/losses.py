@@ -13,7 +13,8 @@ POSITIONS = 256  # compared by the contrastive loss
 TEMPERATURE = 0.1
 # A stronger repulsion drives the landmarks to the picture's border, where the convolutions'
 # padding shows them their place. There they stay put, or jump, when the picture is warped.
-REPULSION, REPULSION_REACH = 1, 0.02
+# Under a weaker one they all gather in one spot.
+REPULSION, REPULSION_REACH = 2, 0.02
 
 
 def segmentation_loss(logits: Tensor, batch: Batch) -> Tensor:

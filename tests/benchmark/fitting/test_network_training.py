@@ -160,7 +160,7 @@ def test_landmarks_that_follow_a_warp_have_no_error():
 
     points, matrix = np.array([[0.4, 0], [-0.4, 0]]), np.array([[1.25, 0], [0.5, 1]])
     figures = landmark_figures(points, points @ np.linalg.inv(matrix).T, matrix)
-    assert astuple(figures) == pytest.approx((20, 0, 50 * np.hypot(0.1, 0.2)))
+    assert astuple(figures) == pytest.approx((20, 0, 0, 50 * np.hypot(0.1, 0.2)))
 
 
 def test_training_goes_on_where_compiling_fails_and_says_why(torch):
