@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from benchmark.analysis.rows import figures
-from benchmark.scoring.counts import COUNTED, EXTRA_TITLES, SCORE_TITLES, counted_scores
+from benchmark.scoring.counts import COUNTED, SCORE_TITLES, counted_scores
 from benchmark.scoring.inference import (
     LEVEL,
     Statistic,
@@ -16,11 +16,9 @@ from benchmark.scoring.inference import (
     ranks_are_positive,
     wilcoxon_p,
 )
+from benchmark.scoring.registry import is_ranked, score_titles
 from benchmark.storage.records import SECOND_OBSERVER, Record
 from methods.arrays import Doubles
-
-# Sn, Sp and the like trade against each other, so the highest is not the best.
-RANKED = ("mcc", "acc", "auc", "f1", "cldice", "auprc")
 
 type Interval = tuple[float, float] | None
 type Standing = Literal["best", "level", ""]  # level: not distinguishable from the best
@@ -108,7 +106,7 @@ def standings(records: Sequence[Record], score: str) -> list[Standing]:
         and (value := figures(one).get(score)) is not None
     }
     found: list[Standing] = [""] * len(records)
-    if score not in RANKED or len(values) < 2:
+    if not is_ranked(score) or len(values) < 2:
         return found
     best = max(values, key=values.__getitem__)
     others = [position for position in values if position != best]
@@ -123,4 +121,6 @@ def shown_scores(records: Sequence[Record]) -> dict[str, str]:
     """Return the titles by name: the usual scores, and each extra one that a method's row has."""
     methods = [one for one in records if one.contender.method != SECOND_OBSERVER]
     present = {name for record in methods or records for name in record.images[0].extras}
-    return SCORE_TITLES | {name: title for name, title in EXTRA_TITLES.items() if name in present}
+    return {
+        name: title for name, title in score_titles().items() if name in {*SCORE_TITLES, *present}
+    }

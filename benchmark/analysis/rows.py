@@ -70,12 +70,12 @@ def split_meaning(protocol: Protocol) -> str:
 
 def setting_label(contender: Contender) -> str:
     changes = (f"{name}={typed(value)}" for name, value in (contender.changes or {}).items())
-    params = contender.params
+    label = contender.params.label
     # A plug-in may borrow a built-in method's name, but its version is text.
     has_paper = contender.method in PUBLISHED and isinstance(contender.version, int)
-    if not has_paper and params.partition(",")[0] == "published":
-        params = "default" + params.removeprefix("published")
-    return " ".join([params, *changes])
+    if contender.params.kind == "published" and not has_paper:
+        label = label.replace("published", "default", 1)
+    return " ".join([label, *changes])
 
 
 def full_label(contender: Contender) -> str:

@@ -10,21 +10,11 @@ from databases.sample import Database
 from methods.contract import GROWTH, Method
 
 
-def transfer_label(label: str, source: str) -> str:
-    return f"{label}, from {source}"
-
-
-def split_label(label: str) -> tuple[str, str]:
-    """What `transfer_label` was given; no source for any other label."""
-    own, _, source = label.partition(", from ")
-    return own, source
-
-
 def transferred(
     method: type[Method], search: Outcome, database: Database, changes: Mapping[str, Any]
 ) -> Chosen:
     setting = _with_usual_growth(in_proportion(method, search, changes))
-    return search.label(changes), [setting] * len(database.folds)
+    return search.params(changes), [setting] * len(database.folds)
 
 
 def in_proportion(method: type[Method], search: Outcome, changes: Mapping[str, Any]) -> Setting:

@@ -22,8 +22,8 @@ from benchmark.reporting.tables import (
     protocol_sentence,
     render_tables,
 )
-from benchmark.scoring.counts import EXTRA_TITLES, SCORE_TITLES
 from benchmark.scoring.inference import LEVEL
+from benchmark.scoring.registry import score_titles
 from benchmark.storage.records import Record
 from benchmark.storage.spreadsheet import csv_text
 
@@ -31,7 +31,7 @@ from benchmark.storage.spreadsheet import csv_text
 def compare(records: Sequence[Record], scores: Sequence[str] = ()) -> list[Difference]:
     """The first record against each other one; by default in every score that they share."""
     for score in scores:
-        require_known("score", score, SCORE_TITLES | EXTRA_TITLES)
+        require_known("score", score, score_titles())
     found = differences(records[0], records[1:], [*dict.fromkeys(scores or shown_scores(records))])
     if lacking := [name for name in scores if all(one.score != name for one in found)]:
         raise BenchmarkError(
@@ -70,7 +70,7 @@ def render_differences(found: Sequence[Difference], form: str) -> str:
     cells = [
         [
             _name(one.second),
-            (SCORE_TITLES | EXTRA_TITLES)[one.score],
+            score_titles()[one.score],
             _verdict(one),
             *(_with_interval(record, one.score) for record in (one.first, one.second)),
             f"{one.value:+.2f}{_brackets(one.interval)}",

@@ -7,6 +7,9 @@ from benchmark.analysis.comparing import shown_scores
 from benchmark.analysis.rows import figures, setting_label
 from benchmark.reporting.markup import Table
 from benchmark.reporting.tables import by_protocol, database_title, percent, protocol_sentence
+from benchmark.settings.params import (
+    PUBLISHED_PARAMS,
+)
 from benchmark.settings.setting import changes_for
 from benchmark.storage.records import Contender, Record
 from methods.registry import LONG_TRAINING
@@ -23,7 +26,10 @@ def network_tables(records: Sequence[Record]) -> list[Table]:
 def _table(records: Sequence[Record]) -> Table:
     protocol = records[0].protocol
     runs: dict[tuple[str, str], list[Record]] = {
-        (name, setting_label(Contender(name, 0, "published", changes_for(method, changes)))): []
+        (
+            name,
+            setting_label(Contender(name, 0, PUBLISHED_PARAMS, changes_for(method, changes))),
+        ): []
         for name, method in LONG_TRAINING.items()
         if protocol.location or method.studied_splits.get(protocol.database) == protocol.split
         for changes in method.studied

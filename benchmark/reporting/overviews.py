@@ -4,24 +4,25 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from benchmark.analysis.rows import full_label, summary
-from benchmark.fitting.parameter_models.settings import RIVALS
-from benchmark.fitting.transfer import split_label
 from benchmark.reporting.markup import Table
 from benchmark.reporting.tables import database_title, percent, protocol_sentence
 from benchmark.scoring.counts import SCORE_TITLES
-from benchmark.storage.records import SECOND_OBSERVER, Protocol, Record
+from benchmark.settings.params import (
+    PREDICTION_RIVALS,
+)
+from benchmark.storage.records import SECOND_OBSERVER, Contender, Protocol, Record
 from methods.contract import PREPROCESS
 
 type Cells = dict[tuple[str, str], dict[Protocol, str]]  # by method and setting, then by column
 
 
 def summary_tables(records: Sequence[Record]) -> list[Table]:
-    tables = []
+    tables, shown = [], _without_variants(records)
     for score in ("mcc", "acc", "auc"):
         cells: Cells = {}
-        for record in records:
+        for record in shown:
             value = getattr(summary(record), score)
-            if value is not None and not _is_variant(record, records):
+            if value is not None:
                 row = record.contender.method, full_label(record.contender)
                 cells.setdefault(row, {})[record.protocol] = percent(value)
         tables += [wide_table(SCORE_TITLES[score], cells, records)] if cells else []
@@ -32,31 +33,37 @@ def notes_on_last(tables: list[Table]) -> list[Table]:
     return [replace(one, notes=()) for one in tables[:-1]] + tables[-1:]
 
 
-def _is_variant(record: Record, records: Sequence[Record]) -> bool:
-    """Whether it is another row under a set preprocessing or from another database.
+def _without_variants(records: Sequence[Record]) -> list[Record]:
+    """Leave out the variants, but for one whose plain row is missing."""
+    plain = {_plain_row(record) for record in records if not record.contender.is_variant}
+    return [
+        record
+        for record in records
+        if not record.contender.is_variant
+        or (_plain_row(record) not in plain and record.contender.params not in PREDICTION_RIVALS)
+    ]
 
-    Those have tables of their own.
-    """
-    label = split_label(_label_apart_from_preprocessing(record))[0]
-    plain = record.protocol, record.contender.method, label
-    return record.contender.params in RIVALS[1:] or (
-        label != full_label(record.contender)
-        and any((o.protocol, o.contender.method, full_label(o.contender)) == plain for o in records)
+
+def _plain_row(record: Record) -> tuple[Protocol, str, str]:
+    contender = _without_preprocessing(record.contender)
+    plain = replace(contender, params=replace(contender.params, trained_on=""))
+    return record.protocol, plain.method, full_label(plain)
+
+
+def _without_preprocessing(contender: Contender) -> Contender:
+    changes = contender.changes or {}
+    return replace(
+        contender, changes={name: changes[name] for name in changes if name != PREPROCESS}
     )
-
-
-def _label_apart_from_preprocessing(record: Record) -> str:
-    changes = {k: v for k, v in (record.contender.changes or {}).items() if k != PREPROCESS}
-    return full_label(replace(record.contender, changes=changes))
 
 
 def preprocessing_tables(records: Sequence[Record]) -> list[Table]:
     """From pairs of runs that differ in `--set preprocess` alone."""
     accuracies: dict[tuple[str, str, Protocol], dict[str, float]] = {}
     for record in records:
-        choice = str((record.contender.changes or {}).get(PREPROCESS, ""))
-        key = record.contender.method, _label_apart_from_preprocessing(record), record.protocol
-        accuracies.setdefault(key, {})[choice] = summary(record).acc
+        contender = record.contender
+        key = contender.method, full_label(_without_preprocessing(contender)), record.protocol
+        accuracies.setdefault(key, {})[contender.preprocessing] = summary(record).acc
     cells: Cells = {}
     for (method, label, protocol), acc in accuracies.items():
         if {"pad", "clahe"} <= acc.keys():

@@ -39,7 +39,7 @@ def roc_plot(
     records: Sequence[Record], cleaned: Mapping[tuple[str, str], Mapping[str, list[float]]]
 ) -> Figure:
     """The study's: the tuned methods' curves, with a panel for each protocol."""
-    shown = [one for one in records if one.curves and one.contender.params.startswith("tuned")]
+    shown = [one for one in records if one.curves and one.contender.params.kind == "tuned"]
     shown.sort(key=lambda one: (one.protocol.database, one.contender.method))
     methods = sorted({one.contender.method for one in shown})
     observers = {one.protocol: one for one in records if one.contender.method == SECOND_OBSERVER}
@@ -60,7 +60,7 @@ def roc_plot(
             f"{protocol.database}\n{protocol.note}".strip(), fontsize=10, parse_math=False
         )
     caveats = dict.fromkeys(f"* {one.contender.caveat}" for one in shown if one.contender.caveat)
-    title = f"ROC on test images, {shown[0].contender.params}; dots mark the tuned decision"
+    title = f"ROC on test images, {shown[0].contender.params.label}; dots mark the tuned decision"
     return with_legend(figure, "\n".join([title, *caveats]))
 
 

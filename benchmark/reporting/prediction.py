@@ -10,10 +10,13 @@ from benchmark.fitting.parameter_models.observations import Observation
 from benchmark.fitting.parameter_models.predictors import MEANINGS, NOT_FROM_PICTURES
 from benchmark.fitting.parameter_models.responses import groups
 from benchmark.fitting.parameter_models.settings import predictable
-from benchmark.fitting.search.outcome import Outcome, tuned_label
+from benchmark.fitting.search.outcome import Outcome
 from benchmark.reporting.markup import Table
 from benchmark.reporting.tables import render_tables
 from benchmark.running.predicting import Predicted
+from benchmark.settings.params import (
+    Params,
+)
 from methods.parameters import Growth, typed
 from methods.registry import METHODS
 
@@ -89,7 +92,7 @@ def subset_tables(observations: Sequence[Observation], searches: Sequence[Outcom
 
 
 def _title(models: Models, objective: str) -> str:
-    return f"{models.method.name}, {tuned_label(objective)}"
+    return f"{models.method.name}, {Params('tuned', objective).label}"
 
 
 def _notable(models: Models, group: Sequence[str]) -> Iterator[tuple[str, Fit]]:

@@ -9,21 +9,21 @@ from typing import Any
 
 from benchmark.analysis.auditing.verdict import audit
 from benchmark.analysis.rows import in_table_order
-from benchmark.fitting.search.outcome import tuned_label
-from benchmark.fitting.transfer import split_label
 from benchmark.reporting.audit import VERDICT_TITLES
 from benchmark.reporting.markup import Table
 from benchmark.reporting.tables import score_table
 from benchmark.scoring.counts import SCORE_TITLES
+from benchmark.settings.params import (
+    PUBLISHED_PARAMS,
+    TUNED_FOR_ACC,
+)
 from benchmark.storage.reading import reading
 from benchmark.storage.records import SECOND_OBSERVER, Contender, Record
 from databases.catalog import BUILTIN
-from methods.contract import PREPROCESS
 
 SHIPPED_FIGURES = Path(__file__).parents[1] / "shipped" / "published.json"
 
 _REGIONS = {"fov": "inside the FOV", "frame": "on the WHOLE FRAME", "unknown": "region UNKNOWN"}
-_SETTINGS = ("published", tuned_label("acc"))
 _CAUTION = (
     "Percent, as published and in alphabetical order. Splits, masks, averages and thresholds "
     "differ from row to row and from ours, so this is no ranking."
@@ -77,12 +77,8 @@ def published_tables(records: Sequence[Record]) -> list[Table]:
 
 
 def _is_main(contender: Contender) -> bool:
-    """A label may go on to name a model; a set preprocessing makes a mere variant."""
-    return contender.method == SECOND_OBSERVER or (
-        contender.params.partition(",")[0] in _SETTINGS
-        and not split_label(contender.params)[1]
-        and PREPROCESS not in (contender.changes or {})
-    )
+    usual = replace(contender.params, model="") in (PUBLISHED_PARAMS, TUNED_FOR_ACC)
+    return contender.method == SECOND_OBSERVER or (usual and not contender.is_variant)
 
 
 def _figure_table(title: str, figures: Sequence[Figure]) -> Table:

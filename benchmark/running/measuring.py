@@ -13,8 +13,9 @@ from benchmark.base.digests import array_digest, value_digest
 from benchmark.base.options import LANDMARKS
 from benchmark.execution.context import sample_digests
 from benchmark.scoring.counts import count
-from benchmark.scoring.extras import THIN, extra_scores
+from benchmark.scoring.extras import THIN
 from benchmark.scoring.ranking import Ranking
+from benchmark.scoring.registry import extra_scores, extra_versions
 from benchmark.settings.setting import Setting, fov_width, usual_growth
 from benchmark.storage.models import TrainedModel
 from benchmark.storage.pictures import save_landmarks, save_pictures
@@ -100,7 +101,7 @@ class Measured:
 
 
 def extras_key(key: str) -> str:
-    return f"{key} extras 2"  # the number rises when the definition of an extra score changes
+    return f"{key} {extra_versions()}"
 
 
 def measure(job: Job) -> Measured:

@@ -1,7 +1,7 @@
 """What a method brings to each fold: a setting and a model, neither fitted on the test images."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from benchmark.base.digests import value_digest
@@ -11,13 +11,16 @@ from benchmark.fitting.given_models import require_extra, typical, with_model
 from benchmark.fitting.leaks import refuse_leaks
 from benchmark.fitting.parameter_models.measuring import predictors_of
 from benchmark.fitting.parameter_models.settings import (
-    predicted_label,
     predicted_setting,
     shipped_models,
 )
 from benchmark.fitting.search.outcome import find_search
 from benchmark.fitting.training import Training
-from benchmark.fitting.transfer import transfer_label, transferred
+from benchmark.fitting.transfer import transferred
+from benchmark.settings.params import (
+    PUBLISHED_PARAMS,
+    Params,
+)
 from benchmark.settings.setting import Chosen, Setting, published
 from benchmark.storage.models import TrainedModel
 from benchmark.storage.records import Contender
@@ -51,15 +54,19 @@ def make_plan(
 ) -> Plan:
     """Choose each fold's setting and model, and refuse any that has seen its test images."""
     options = context.options
-    label, settings = chosen or choose_settings(method, database, changes, context, source)
+    if chosen is None:
+        chosen, changes = _choose_settings(method, database, changes, context, source)
+    params, settings = chosen
     model, seed, notes = None, None, [method.caveat]
     if source:
         place = f" ({value_digest(source.location)[:6]})" if source.location else ""
-        label = transfer_label(label, source.name + place)
+        params = replace(params, trained_on=source.name + place)
     if issubclass(method, Supervised) and options.model:
         pairs = [with_model(one, options.model) for one in settings]
         settings, model = [setting for setting, _ in pairs], pairs[0][1]
-        label += ", shipped model" if options.model == "shipped" else f", model {model.digest[:8]}"
+        params = replace(
+            params, model="shipped" if options.model == "shipped" else model.digest[:8]
+        )
         notes.append(f"trained on {model.trained_on}")
     elif issubclass(method, Supervised):
         require_extra(method, training=True)
@@ -69,7 +76,7 @@ def make_plan(
         notes.append(f"trained on the training images{whose}")
     notes.append(typical(settings[0]).remark() if options.model != "shipped" else "")
     note = "; ".join(filter(None, [*dict.fromkeys(one.origin for one in settings), *notes]))
-    contender = Contender(method.name, method.version, label, changes, note, seed, method.caveat)
+    contender = Contender(method.name, method.version, params, changes, note, seed, method.caveat)
     plan = Plan(contender, tuple(settings), model, source)
     seen = [{*setting.training, *(model.training if model else ())} for setting in settings]
     for known, fold in zip(seen, database.folds, strict=True) if plan.trains else ():
@@ -78,31 +85,33 @@ def make_plan(
     return plan
 
 
-def choose_settings(
+def _choose_settings(
     method: type[Method],
     database: Database,
     changes: Mapping[str, Any],
     context: Context,
     source: Database | None,
-) -> Chosen:
+) -> tuple[Chosen, Mapping[str, Any]]:
+    """Return what --params asks for, and the changes that the row is to name."""
     options = context.options
     if options.params == "predicted":
-        return _predicted(method, database, changes, context)
+        return _predicted(method, database, changes, context), changes
     if options.params == "tuned":
         search = find_search(method, source or database, changes, options)
+        changes = search.row_changes(changes)
         if source:
-            return transferred(method, search, database, changes)
-        return search.settings(method, database, changes)
+            return transferred(method, search, database, changes), changes
+        return search.settings(method, database, changes), changes
     if source and not issubclass(method, Supervised):
         raise BenchmarkError(
             f"{method.name} is not trained, so --train-db would change nothing. Add --params tuned."
         )
-    label = options.params
+    params = PUBLISHED_PARAMS
     # A database's own preset may not suit the model that another one gives.
     setting = published(method, database.name if database.builtin and not source else None, changes)
     if options.params != "published":
-        label, setting = saved_setting(options.params, setting)
-    return label, [setting] * len(database.folds)
+        params, setting = saved_setting(options.params, setting)
+    return (params, [setting] * len(database.folds)), changes
 
 
 def _predicted(
@@ -111,7 +120,7 @@ def _predicted(
     objective = context.options.objective
     models = shipped_models(method, objective, changes.get(PREPROCESS)).without(database)
     require_training_images(database, "measure the predictors")
-    return predicted_label(objective), [
+    return Params("predicted", objective), [
         predicted_setting(models, predictors_of(fold.train, database, context), changes)
         for fold in database.folds
     ]

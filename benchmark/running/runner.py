@@ -26,6 +26,10 @@ from benchmark.running.measuring import (
 )
 from benchmark.running.planning import Plan, fold_models, make_plan
 from benchmark.scoring.counts import Counts
+from benchmark.scoring.registry import of_masks_alone
+from benchmark.settings.params import (
+    PUBLISHED_PARAMS,
+)
 from benchmark.settings.setting import MethodName, choose_methods, left_out_of_all
 from benchmark.storage.cache import Cache
 from benchmark.storage.files import folder_name
@@ -156,8 +160,9 @@ def _measure_all(
 def _pictures(plan: Plan, database: Database, options: Options) -> Path:
     """Other settings and namesake databases get folders of their own, so none is overwritten."""
     contender = plan.contender
-    variant = [contender.params, contender.changes, contender.seed, plan.trains and options.split]
-    plain = contender.params == "published" and not any(variant[1:])
+    label = contender.params.label
+    variant = [label, contender.changes, contender.seed, plan.trains and options.split]
+    plain = contender.params == PUBLISHED_PARAMS and not any(variant[1:])
     values = [method.values() for setting in plan.settings for _, method in setting.anchors]
     method = folder_name(contender.method) + (
         "" if plain else f"-{value_digest(variant, values)[:8]}"
@@ -180,7 +185,7 @@ def _record(
     extras = {name: cache.get(database.name, name, extras_key(key)) for name, key in keys.items()}
     # One empty map among score maps still counts; only masks throughout have no ranking.
     ranked = any("curve" in one and not one.get("binary") for one in values.values())
-    unranked = {} if ranked else {"auprc": None}
+    unranked = {} if ranked else of_masks_alone()
     has_extras = all(extras.values())
     images = tuple(
         ImageResult(

@@ -16,7 +16,7 @@ from benchmark.running.planning import Plan, make_plan, require_training_images
 from benchmark.settings.setting import MethodName, choose_methods, share_of
 from benchmark.storage.records import Record
 from databases.sample import Database
-from methods.contract import PREPROCESS, Method
+from methods.contract import Method
 
 _ANY_WIDTH = 600  # for trying out a request before the images are read
 
@@ -74,8 +74,7 @@ def tuned_plan(
 ) -> Plan:
     """For the database that was searched, unless another is to be `scored`."""
     method, searched = search.method, search.database
-    if PREPROCESS in search.changes:  # the row's label names the other values that were held
-        changes = {PREPROCESS: search.changes[PREPROCESS], **changes}
+    changes = outcome.row_changes(changes)
     if scored is None or scored is searched:
         chosen = outcome.settings(method, searched, changes)
         return make_plan(method, searched, changes, context, chosen)

@@ -12,15 +12,6 @@ from methods.arrays import Doubles, Mask
 
 SCORE_TITLES = {"mcc": "MCC", "acc": "Acc", "sn": "Sn", "sp": "Sp", "auc": "AUC", "f1": "F1"}
 COUNTED = ("mcc", "acc", "sn", "sp", "f1")  # those that follow from the counts
-EXTRA_TITLES = {
-    "cldice": "clDice",
-    "thin_sn": "Thin Sn",
-    "components": "Excess parts",
-    "precision": "Precision",
-    "auprc": "AUPRC",
-    # Format 1 took skeletons by another thinning, which gives about half a point less.
-    "cldice_format1": "clDice (0.2.0)",
-}
 
 
 class Counts(NamedTuple):
@@ -32,7 +23,7 @@ class Counts(NamedTuple):
 
 @dataclass(frozen=True)
 class Scores:
-    """In percent. A ratio whose denominator is 0 is 0; a binary prediction has no AUC."""
+    """The usual scores, in percent. A ratio whose denominator is 0 is 0; a mask has no AUC."""
 
     mcc: float
     acc: float
@@ -56,7 +47,7 @@ def scores(counts: Counts, auc: float | None) -> Scores:
 
 
 def counted_scores(counts: ArrayLike) -> Doubles:
-    """The scores of COUNTED along a new first axis, from counts along the last."""
+    """Return the scores of COUNTED along a new first axis, from counts along the last."""
     # Doubles hold any count exactly, while MCC's denominator overflows int64 on a single image.
     tp, fp, fn, tn = np.moveaxis(np.asarray(counts, np.float64), -1, 0)
     spread = np.sqrt((tp + fp) * (tp + fn) * (tn + fp) * (tn + fn))
@@ -66,11 +57,11 @@ def counted_scores(counts: ArrayLike) -> Doubles:
 
 
 def mean_scores(counts: ArrayLike, aucs: Iterable[float | None]) -> list[Scores]:
-    """Means over images, from counts as decisions x images x 4 and each image's AUC, if any."""
+    """Return means over images, from counts (thresholds x images x 4) and each image's AUC."""
     means, auc = counted_scores(counts).mean(axis=-1).T.tolist(), mean_of_known(aucs)
     return [Scores(mcc, acc, sn, sp, auc, f1) for mcc, acc, sn, sp, f1 in means]
 
 
 def mean_of_known(values: Iterable[float | None]) -> float | None:
-    known = [one for one in values if one is not None]
+    known = [value for value in values if value is not None]
     return fmean(known) if known else None

@@ -1,4 +1,6 @@
-"""What accuracy hides: connectivity, thin vessels and precision."""
+"""Scores of connectivity, thin vessels and precision. All but the components are in percent."""
+
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -8,35 +10,46 @@ from methods.arrays import Mask
 
 THIN = 3  # px of a DRIVE image; narrower vessels are thin
 
-type Extras = dict[str, float | None]
+
+class Prediction(NamedTuple):
+    """What a score is computed from: one image's masks (H x W), both empty outside the region."""
+
+    mask: Mask
+    reference: Mask
+    region: Mask  # the FOV or the whole frame
+    thin_width: float  # THIN, at this image's resolution
+    ranking: Ranking | None  # the sorted score map; None for a mask without one
 
 
-def extra_scores(
-    mask: Mask, reference: Mask, region: Mask, thin_width: float, ranking: Ranking | None
-) -> Extras:
-    """In percent, but for the components. `ranking` is None for a mask without scores."""
-    mask, reference = mask & region, reference & region
-    thin_part = narrower_than(reference, thin_width)
-    return {
-        "cldice": cl_dice(mask, reference),
-        "thin_sn": _share(thin_part, mask) if thin_part.any() else None,
-        "components": _components(mask) - _components(reference),
-        "precision": _share(mask, reference),
-        "auprc": ranking.average_precision() if ranking else None,
-    }
-
-
-def cl_dice(mask: Mask, reference: Mask) -> float:
-    """The harmonic mean of each skeleton's share in the other mask (Shit et al., CVPR 2021)."""
+def cl_dice(prediction: Prediction) -> float:
+    """Return the harmonic mean of each skeleton's share in the other mask (Shit et al., 2021)."""
     from skimage.morphology import skeletonize  # as its authors do; another thinning moves it
 
-    precision = _share(skeletonize(mask), reference)
-    sensitivity = _share(skeletonize(reference), mask)
-    return 2 * precision * sensitivity / (precision + sensitivity or 1)
+    correct = _share(skeletonize(prediction.mask), prediction.reference)
+    found = _share(skeletonize(prediction.reference), prediction.mask)
+    return 2 * correct * found / (correct + found or 1)
+
+
+def thin_sensitivity(prediction: Prediction) -> float | None:
+    thin = narrower_than(prediction.reference, prediction.thin_width)
+    return _share(thin, prediction.mask) if thin.any() else None
+
+
+def excess_components(prediction: Prediction) -> int:
+    return _components(prediction.mask) - _components(prediction.reference)
+
+
+def precision(prediction: Prediction) -> float:
+    return _share(prediction.mask, prediction.reference)
+
+
+def average_precision(prediction: Prediction) -> float | None:
+    assert prediction.ranking
+    return prediction.ranking.average_precision()
 
 
 def narrower_than(vessels: Mask, width: float) -> Mask:
-    """The pixels that no disc of that diameter covers or touches, if it lies inside the vessels."""
+    """Return the vessel pixels that no disc of that diameter inside the vessels reaches."""
     radius = (width + 1) / 2  # from the middle pixel to the first one outside
 
     def distance_to(target: Mask) -> np.typing.NDArray[np.float32]:

@@ -10,6 +10,7 @@ import numpy as np
 
 from benchmark.base.errors import BenchmarkError, require_known
 from benchmark.base.options import expand
+from benchmark.settings.params import Params
 from benchmark.settings.plugins import function_as_method, load_plugin, plugin_name
 from databases.catalog import BUILTIN
 from methods.arrays import Mask
@@ -47,7 +48,7 @@ class Setting:
         return replace(method if self.fixed or ratio == 1 else method.scaled(ratio), **self.changes)
 
 
-type Chosen = tuple[str, Sequence[Setting]]  # a label for tables, and a setting for each fold
+type Chosen = tuple[Params, Sequence[Setting]]  # where they come from, and one for each fold
 
 
 def fixed(

@@ -11,16 +11,24 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from benchmark.base.digests import value_digest
 from benchmark.base.errors import BenchmarkError
-from benchmark.scoring.counts import COUNTED, EXTRA_TITLES, Counts, Scores, scores
+from benchmark.scoring.counts import COUNTED, Counts, Scores, scores
 from benchmark.scoring.ranking import Curve
+from benchmark.scoring.registry import extra_titles
+from benchmark.settings.params import (
+    PREDICTION_RIVALS,
+    Params,
+    read_label,
+)
 from benchmark.storage.files import atomically, folder_name, write_file
 from benchmark.storage.formats import JsonFormat
 from benchmark.storage.reading import read_npz, read_small, reading
 from benchmark.storage.spreadsheet import csv_text, original_text
+from methods.contract import PREPROCESS
 
 SECOND_OBSERVER = "second-observer"
 
@@ -47,11 +55,25 @@ class Contender:
 
     method: str
     version: int | str = 0
-    params: str = ""  # what --params said
+    params: Params = field(default_factory=Params)
     changes: Mapping[str, Any] | None = None  # what --set said
     note: str = ""
     seed: int | None = None  # None where nothing is random
     caveat: str = ""  # the part of the note that even a brief table has to show
+
+    @property
+    def preprocessing(self) -> str:
+        """The one that --set chose, if any."""
+        return str((self.changes or {}).get(PREPROCESS, ""))
+
+    @property
+    def is_variant(self) -> bool:
+        """Whether the row belongs to an experiment that has a table of its own.
+
+        Those are a set preprocessing, training on another database, and the rivals of prediction.
+        """
+        params = self.params
+        return bool(self.preprocessing or params.trained_on or params in PREDICTION_RIVALS)
 
 
 @dataclass(frozen=True)
@@ -86,7 +108,7 @@ class Record:
         protocol, contender = self.protocol, self.contender
         return value_digest(
             [protocol.database, protocol.location, protocol.split, protocol.region],
-            [protocol.average, contender.method, contender.params, contender.changes or {}],
+            [protocol.average, contender.method, contender.params.label, contender.changes or {}],
             contender.seed,
         )
 
@@ -113,7 +135,7 @@ class _Run:
 
     format: int  # 1 differs from 2 only in what its column `cldice` means
     protocol: Protocol
-    contender: Contender
+    contender: Mapping[str, Any]  # with the label of its `params`
     provenance: Mapping[str, Any]
     settings: Sequence[Mapping[str, Any]]
     images: Mapping[str, _StoredImage]
@@ -159,7 +181,8 @@ def _description(record: Record) -> bytes:
         one.id: _StoredImage(one.pixels, one.key, one.model, numbers[json.dumps(one.parameters)])
         for one in record.images
     }
-    about = record.protocol, record.contender, record.provenance
+    contender = vars(record.contender) | {"params": record.contender.params.label}
+    about = record.protocol, contender, record.provenance
     text = _RUN.encode(_Run(_RUN.version, *about, [*settings.values()], images))
     # One line for each image saves a sixth of the file.
     return re.sub(rb'\{\n +"pixels": [^}]*\}', lambda found: b"".join(found[0].split()), text)
@@ -203,7 +226,9 @@ def read_record(folder: Path) -> Record:
         if run.format == 1:
             images = tuple(map(_with_cldice_set_apart, images))
         curves = _read_curves(folder / "curves.npz", len(images))
-        return Record(run.protocol, run.contender, images, curves, run.provenance)
+        params = read_label(run.contender.get("params", ""))
+        contender = msgspec.convert({**run.contender, "params": params}, Contender)
+        return Record(run.protocol, contender, images, curves, run.provenance)
 
 
 def _with_cldice_set_apart(image: ImageResult) -> ImageResult:
@@ -249,7 +274,7 @@ def _image_result(image_id: str, row: Mapping[str, str], run: _Run) -> ImageResu
         counts=Counts(*(int(row[name]) for name in Counts._fields)),
         auc=number("auc", 100),
         seconds=number("seconds"),
-        extras={name: number(name) for name in EXTRA_TITLES if name in row},
+        extras={name: number(name) for name in extra_titles() if name in row},
     )
     # The scores stand in for a checksum: they show an edited count, and an AUC saved as displayed.
     exact = result.scores if min(result.counts) >= 0 else None

@@ -10,6 +10,9 @@ import msgspec
 from benchmark.base.digests import bytes_digest, value_digest
 from benchmark.base.errors import BenchmarkError, require_known
 from benchmark.base.fingerprints import checked_fingerprints
+from benchmark.settings.params import (
+    Params,
+)
 from benchmark.settings.setting import Setting, changes_for
 from benchmark.storage.files import folder_name
 from benchmark.storage.formats import JsonFormat
@@ -48,8 +51,8 @@ def require_setting_name(path: Path) -> None:
         raise BenchmarkError(f"--out {path} is no name for a setting: end it in .json.")
 
 
-def saved_setting(name: str, usual: Setting) -> tuple[str, Setting]:
-    """Return a label for the file, and the usual setting with the file's values on top."""
+def saved_setting(name: str, usual: Setting) -> tuple[Params, Setting]:
+    """Return what names the file in tables, and the usual setting with its values on top."""
     path, method = Path(name), usual.method
     if not (path.suffix or path.exists()):
         require_known("kind of --params, nor a file", name, ["published", "tuned", "predicted"])
@@ -67,4 +70,4 @@ def saved_setting(name: str, usual: Setting) -> tuple[str, Setting]:
         )
     except (ParameterError, BenchmarkError) as error:
         raise BenchmarkError(f"{path}: {error}") from error
-    return f"{path.name} ({value_digest(values)[:6]})", setting
+    return Params("saved", file=f"{path.name} ({value_digest(values)[:6]})"), setting

@@ -17,7 +17,6 @@ from benchmark.fitting.parameter_models.observations import (
 from benchmark.fitting.parameter_models.predictors import NOT_FROM_PICTURES, pooled_widths
 from benchmark.fitting.parameter_models.responses import groups
 from benchmark.fitting.parameter_models.settings import (
-    RIVALS,
     STUDIED_OBJECTIVE,
     YARDSTICK,
     predicted_setting,
@@ -26,6 +25,10 @@ from benchmark.fitting.search.outcome import Outcome, stored_outcomes
 from benchmark.fitting.transfer import in_proportion, transferred
 from benchmark.running import runner
 from benchmark.running.planning import Plan, make_plan
+from benchmark.settings.params import (
+    PREDICTED_FOR_ACC,
+    PREDICTION_RIVALS,
+)
 from benchmark.settings.setting import Chosen
 from benchmark.study.keeping import keep
 from databases.sample import Database
@@ -77,12 +80,13 @@ def _rivals(
         return
     everything = [predictors_of(fold.train, database, context) for fold in database.folds]
     pictures = [{k: v for k, v in one.items() if k not in NOT_FROM_PICTURES} for one in everything]
-    for label, folds in ((RIVALS.predicted, everything), (RIVALS.from_pictures, pictures)):
-        yield label, [predicted_setting(models, predictors, {}) for predictors in folds]
+    from_images, unchanged, proportional = PREDICTION_RIVALS
+    for params, folds in ((PREDICTED_FOR_ACC, everything), (from_images, pictures)):
+        yield params, [predicted_setting(models, predictors, {}) for predictors in folds]
     if database.name != YARDSTICK and (search := searches.get((YARDSTICK, method.name))):
         setting = in_proportion(method, search, {})
-        yield RIVALS.unchanged, [replace(setting, fixed=True)] * len(database.folds)
-        yield RIVALS.in_proportion, [setting] * len(database.folds)
+        yield unchanged, [replace(setting, fixed=True)] * len(database.folds)
+        yield proportional, [setting] * len(database.folds)
 
 
 def _score(database: Database, plans: Sequence[Plan], context: Context, out: Path) -> None:

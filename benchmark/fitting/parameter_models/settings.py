@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
 from benchmark.base.errors import BenchmarkError, require_known
 from benchmark.base.options import OBJECTIVES
@@ -11,7 +11,6 @@ from benchmark.fitting.parameter_models.observations import stored_observations
 from benchmark.fitting.parameter_models.predictors import Predictors
 from benchmark.fitting.parameter_models.responses import groups
 from benchmark.fitting.search.outcome import SHIPPED_SEARCHES, read_outcomes
-from benchmark.scoring.counts import SCORE_TITLES
 from benchmark.settings.setting import Setting, fixed
 from benchmark.storage.models import SHIPPED
 from methods.contract import Method
@@ -19,22 +18,6 @@ from methods.registry import CLASSICAL, METHODS
 
 STUDIED_OBJECTIVE = "acc"
 YARDSTICK = "drive"  # whose setting the study carries to the other databases without a model
-
-
-def predicted_label(objective: str) -> str:
-    return f"predicted for {SCORE_TITLES[objective]}"
-
-
-class Rivals(NamedTuple):
-    """The labels of the study's rows for a database that is left out."""
-
-    predicted: str = predicted_label(STUDIED_OBJECTIVE)
-    from_pictures: str = f"{predicted_label(STUDIED_OBJECTIVE)}, without labels or angle"
-    unchanged: str = f"{YARDSTICK}'s tuned setting, unchanged"
-    in_proportion: str = f"{YARDSTICK}'s tuned setting, scaled by FOV width"
-
-
-RIVALS = Rivals()
 
 
 def predictable() -> list[str]:

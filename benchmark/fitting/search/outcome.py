@@ -7,8 +7,10 @@ from typing import Any
 
 from benchmark.base.errors import BenchmarkError
 from benchmark.base.fingerprints import checked_fingerprints, pixel_digest
-from benchmark.base.options import Options
-from benchmark.scoring.counts import SCORE_TITLES
+from benchmark.base.options import OBJECTIVES, Options
+from benchmark.settings.params import (
+    Params,
+)
 from benchmark.settings.setting import Chosen, fixed
 from benchmark.storage.formats import Finite, JsonFormat
 from benchmark.storage.models import SHIPPED
@@ -20,10 +22,6 @@ from methods.registry import METHODS
 
 SHIPPED_SEARCHES = SHIPPED / "tuned.json"
 _LISTED = 6  # a label lists the values of a range up to this many
-
-
-def tuned_label(objective: str) -> str:
-    return f"tuned for {SCORE_TITLES[objective]}"
 
 
 @dataclass(frozen=True)
@@ -86,12 +84,17 @@ class Outcome:
                 found.append(f"max-rounds {request.get('max_rounds')}")
         return found
 
-    def label(self, changes: Mapping[str, Any]) -> str:
-        """Return the name of a row that takes this search's setting, with `changes` on top."""
+    def params(self, changes: Mapping[str, Any]) -> Params:
+        """Return the origin of a row that takes this search's setting, with `changes` on top."""
         # The full search has the same best setting under the preprocessing that a row sets.
         same = f"{PREPROCESS}={changes.get(PREPROCESS)}"
         named = "; ".join(text for text in self.restrictions() if text != same)
-        return tuned_label(self.objective) + (f" (restricted: {named})" if named else "")
+        return Params("restricted" if named else "tuned", self.objective, named)
+
+    def row_changes(self, changes: Mapping[str, Any]) -> Mapping[str, Any]:
+        """Return `changes`, and the preprocessing that the search was held to, if any."""
+        held = self.request.get("changes", {})
+        return {PREPROCESS: held[PREPROCESS], **changes} if PREPROCESS in held else changes
 
     def serving(self, fold: Fold) -> FoldOutcome | None:
         """A search serves any fold whose training images include its own."""
@@ -108,7 +111,7 @@ class Outcome:
             settings.append((method(**best.parameters), list(fold.training.values())))
         origin = ", ".join(filter(None, dict.fromkeys(remarks)))
         chosen = [fixed(best, origin, changes, training) for best, training in settings]
-        return self.label(changes), chosen
+        return self.params(changes), chosen
 
 
 @dataclass(frozen=True)
@@ -152,7 +155,7 @@ def _checked(outcome: Outcome) -> Outcome:
     method = METHODS.get(outcome.method)
     if not (outcome.folds and all(fold.best and fold.training for fold in outcome.folds)):
         raise ValueError("it lacks a fold, or a fold's images or setting")
-    if outcome.objective not in SCORE_TITLES or "seed" not in outcome.request:
+    if outcome.objective not in OBJECTIVES or "seed" not in outcome.request:
         raise ValueError("it lacks its objective or its seed")
     outcome.restrictions()
     for fold in outcome.folds:

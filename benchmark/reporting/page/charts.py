@@ -84,7 +84,7 @@ def search_charts(searches: Sequence[Outcome]) -> list[Chart]:
     return [
         Chart(
             stem,
-            f"{method}, {' / '.join(dict.fromkeys(search.label({}) for search in own))}",
+            f"{method}, {' / '.join(dict.fromkeys(search.params({}).label for search in own))}",
             "What the objective loses along each parameter, with a line for each fold.",
             sensitivity_plot(own),
         )

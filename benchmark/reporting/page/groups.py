@@ -5,17 +5,16 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from benchmark.analysis.rows import full_label
-from benchmark.fitting.parameter_models.settings import RIVALS
-from benchmark.fitting.search.outcome import tuned_label
-from benchmark.fitting.transfer import split_label
 from benchmark.reporting.tables import by_protocol
+from benchmark.settings.params import (
+    TUNED_FOR_ACC,
+)
 from benchmark.storage.files import folder_name
 from benchmark.storage.records import SECOND_OBSERVER, Protocol, Record
-from methods.contract import PREPROCESS, Method
+from methods.contract import Method
 from methods.registry import METHODS
 
 _FEW_ROWS = 9  # so many are all shown and drawn
-_TUNED = tuned_label("acc")
 
 
 @dataclass(frozen=True)
@@ -92,24 +91,25 @@ def _protocol_name(protocol: Protocol, protocols: Sequence[Protocol]) -> str:
 
 
 def _main(rows: Sequence[Record]) -> Sequence[Record]:
-    """A method that has only variants keeps them."""
+    """Return the rows that the page opens on. A method that has only minor rows keeps them."""
     if len(rows) <= _FEW_ROWS:
         return rows
-    plain = {one.contender.method for one in rows if not _is_variant(one)}
-    return [one for one in rows if not _is_variant(one) or one.contender.method not in plain]
+    major = {row.contender.method for row in rows if not _is_minor(row)}
+    return [row for row in rows if not _is_minor(row) or row.contender.method not in major]
 
 
-def _is_variant(record: Record) -> bool:
-    contender = record.contender
-    label, source = split_label(contender.params)
-    searched = label.startswith(("tuned for", "predicted for")) and not label.startswith(_TUNED)
-    changed = PREPROCESS in (contender.changes or {}) or contender.seed
-    return not is_own(record) and bool(source or searched or changed or label in RIVALS)
+def _is_minor(record: Record) -> bool:
+    """Whether it is a built-in method's variant, further seed, prediction or other objective."""
+    contender, params = record.contender, record.contender.params
+    other = params.kind == "predicted" or params.objective not in ("", "acc")
+    return not is_own(record) and bool(contender.is_variant or contender.seed or other)
 
 
 def _drawn(main: Sequence[Record]) -> Sequence[Record]:
     """Among many rows, a built-in method that was tuned is drawn with that setting alone."""
     if len(main) <= _FEW_ROWS:
         return main
-    tuned = {one.contender.method: one for one in main[::-1] if one.contender.params == _TUNED}
+    tuned = {
+        one.contender.method: one for one in main[::-1] if one.contender.params == TUNED_FOR_ACC
+    }
     return [one for one in main if is_own(one) or tuned.get(one.contender.method, one) is one]

@@ -14,10 +14,11 @@ from benchmark.running.outside.splits import open_predicted
 from benchmark.running.outside.threshold import best_threshold
 from benchmark.running.outside.trial import FileTrial
 from benchmark.running.planning import require_training_images
-from benchmark.scoring.counts import SCORE_TITLES
+from benchmark.settings.params import (
+    Params,
+)
 from benchmark.storage.records import SECOND_OBSERVER, Contender, Record
 
-LABEL = "outside predictions"
 _POOR_MCC = 30  # on DRIVE another eye's label scores 12 at most, and working methods about 70
 
 
@@ -43,7 +44,7 @@ def score_predictions(
     fit = "resize" if resize else crop
     database = open_predicted(database_name, folder, options)
     files = pair(folder, database, list(database.test_entries.values()), fit)
-    label, changes = LABEL, {} if threshold is None else {"threshold": threshold}
+    params, changes = Params("outside"), {} if threshold is None else {"threshold": threshold}
     thresholds = [threshold] * len(database.folds)
     with open_context(options) as context:
         if training:
@@ -54,7 +55,7 @@ def score_predictions(
                 best_threshold(FileTrial(known, None, crop), fold.train, context)
                 for fold in database.folds
             ]
-            label += f", threshold for {SCORE_TITLES[options.objective]}"
+            params = Params("thresholded", options.objective)
         cuts = ", ".join(dict.fromkeys(f"{0.5 if one is None else one:.4g}" for one in thresholds))
         archived = any(path.suffix.lower() == ".npz" for path in files.values())
         notes = [
@@ -64,7 +65,7 @@ def score_predictions(
             *(["read from .npz files, not from any masks beside them"] if archived else []),
             "what their method was trained on is not checked",
         ]
-        contender = Contender(name, 0, label, changes, "; ".join(notes))
+        contender = Contender(name, 0, params, changes, "; ".join(notes))
         trials = [FileTrial(files, one, crop) for one in thresholds]
         entrant = runner.Entrant(contender, trials, {"predictions": str(folder)})
         records = runner.score_entrants(database, [entrant], context)

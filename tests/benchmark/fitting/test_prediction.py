@@ -147,7 +147,7 @@ def test_a_built_in_database_is_left_out_of_its_own_models(real):
     (stored,) = (
         one
         for one in study
-        if (one.contender.method, one.contender.params) == ("nguyen", row.params)
+        if (one.contender.method, one.contender.params.label) == ("nguyen", row.params)
     )
     assert row["acc"] == pytest.approx(np.mean([one.scores.acc for one in stored.images]), abs=0.02)
     benchmark.predict("phantom", "nguyen", out="all.json", max_images=1)
@@ -162,7 +162,7 @@ def test_a_study_of_four_databases_predicts_each_from_the_others(make_db, cli):
     notes = {
         one.protocol.database: one.contender.note
         for one in read_records(out)
-        if one.contender.params == "predicted for Acc"
+        if one.contender.params.label == "predicted for Acc"
     }
     assert len(notes) == 4
     assert all(name not in note and note.count("camera") == 3 for name, note in notes.items())

@@ -21,7 +21,7 @@ def record_of(database, params):
     return next(
         one
         for one in records
-        if one.protocol.database == database and one.contender.params.startswith(params)
+        if one.protocol.database == database and one.contender.params.label.startswith(params)
     )
 
 

@@ -29,7 +29,7 @@ def test_a_restricted_search_is_named_and_leaves_the_full_one(words, folder_db, 
     parameters = cli("table", "--show", "parameters").out
     label, _ = first_row(benchmark.tune(folder_db, "nguyen", **RESTRICTIONS[words]))
     assert (full[0], label) == ("tuned for Acc", f"tuned for Acc (restricted: {words})")
-    labels = {record.contender.params for record in read_records(Path("results"))}
+    labels = {record.contender.params.label for record in read_records(Path("results"))}
     assert labels == {full[0], label, ""}
     assert first_row(benchmark.run(folder_db, "nguyen", params="tuned")) == full
     assert cli("table", "--show", "parameters").out == parameters
@@ -106,3 +106,14 @@ def test_score_crops_padded_predictions(folder_db):
     for path in (folder_db / "labels").iterdir():
         ImageOps.expand(Image.open(path), (0, 0, 9, 5)).save(Path("padded", path.name))
     assert benchmark.score("padded", folder_db, crop="corner")["mcc"][0] == pytest.approx(100)
+
+
+@pytest.mark.parametrize("elsewhere", [False, True])
+def test_a_search_under_one_preprocessing_gives_one_row(elsewhere, folder_db, make_db):
+    options = {"train_db": make_db("other", 160, 20)} if elsewhere else {}
+    tuned = benchmark.tune(folder_db, "nguyen", preprocess="pad", **options)
+    assert first_row(benchmark.run(folder_db, "nguyen", params="tuned", **options)) == first_row(
+        tuned
+    )
+    assert len(read_records(Path("results"))) == 2  # with the second observer
+    assert "restricted" not in tuned["params"][0]

@@ -27,6 +27,10 @@ from benchmark.reporting.page.groups import make_groups
 from benchmark.reporting.page.pictures import error_picture, shrunk
 from benchmark.reporting.page.repeating import Repeater, UnrepeatableError
 from benchmark.scoring.ranking import Ranking
+from benchmark.settings.params import (
+    Params,
+    read_label,
+)
 from benchmark.storage.overlays import FALSE_ALARM, MISSED
 from benchmark.storage.records import SECOND_OBSERVER, Contender, read_records, write_record
 from databases.phantom import draw_phantom
@@ -211,16 +215,20 @@ def test_bad_requests_are_refused(made, cli, options, words):
 def test_many_rows_fold_their_variants(made):
     labels = ["published", "tuned for Acc", "tuned for MCC", "tuned for Acc, from hrf"]
     rows = [
-        replace(made.records["nguyen"], contender=Contender(method, 1, label))
+        replace(made.records["nguyen"], contender=Contender(method, 1, read_label(label)))
         for method in ("azzopardi", "bankhead", "nguyen", "soares", "sofka")
         for label in labels
     ]
-    lone = replace(rows[0], contender=Contender("frangi", 1, "tuned for MCC"))
+    lone = replace(rows[0], contender=Contender("frangi", 1, Params("tuned", "mcc")))
     own = made.records[NAMES[0]]
     (group,) = make_groups([*rows, lone, own])
-    kept = [own.contender.params, *labels[:2] * 5, "tuned for MCC"]
-    assert [one.contender.params for one in group.main] == kept
-    assert [one.contender.params for one in group.drawn] == [kept[0], *[labels[1]] * 5, kept[-1]]
+    kept = [own.contender.params.label, *labels[:2] * 5, "tuned for MCC"]
+    assert [one.contender.params.label for one in group.main] == kept
+    assert [one.contender.params.label for one in group.drawn] == [
+        kept[0],
+        *[labels[1]] * 5,
+        kept[-1],
+    ]
     assert len({distinct_style(number)[:2] for number in range(28)}) == 28
 
 

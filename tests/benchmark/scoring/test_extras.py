@@ -9,8 +9,9 @@ from skimage.morphology import skeletonize
 from sklearn.metrics import average_precision_score
 
 import benchmark
-from benchmark.scoring.extras import extra_scores, narrower_than
+from benchmark.scoring.extras import narrower_than
 from benchmark.scoring.ranking import Ranking
+from benchmark.scoring.registry import extra_scores
 
 EVERYWHERE = np.ones((40, 120), bool)
 

@@ -1,0 +1,71 @@
+"""The scores by name. A new score is a function of a `Prediction`, and a line in `EXTRA_SCORES`."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from benchmark.scoring import extras
+from benchmark.scoring.counts import SCORE_TITLES
+from benchmark.scoring.extras import Prediction
+from benchmark.scoring.ranking import Ranking
+from methods.arrays import Mask
+
+
+class Score(NamedTuple):
+    """A score that `--extras` computes per image, and that tables average over images."""
+
+    title: str
+    compute: Callable[[Prediction], float | None]  # None where it is undefined
+    ranked: bool = False  # whether the highest is the best, so that tables mark it
+    needs_score_map: bool = False
+    version: int = 1  # raise it with the definition, so that cached values are computed again
+
+
+EXTRA_SCORES = {
+    "cldice": Score("clDice", extras.cl_dice, ranked=True),
+    "thin_sn": Score("Thin Sn", extras.thin_sensitivity),
+    "components": Score("Excess parts", extras.excess_components),
+    "precision": Score("Precision", extras.precision),
+    "auprc": Score("AUPRC", extras.average_precision, ranked=True, needs_score_map=True),
+}
+
+
+def extra_titles() -> dict[str, str]:
+    """Return the title of each extra score that a record may hold, by name."""
+    titles = {name: score.title for name, score in EXTRA_SCORES.items()}
+    # Format 1 took skeletons by another thinning, which gives about half a point less.
+    return titles | {"cldice_format1": "clDice (0.2.0)"}
+
+
+def score_titles() -> dict[str, str]:
+    return SCORE_TITLES | extra_titles()
+
+
+def is_ranked(name: str) -> bool:
+    """Whether the highest value is the best. Sn, Sp and the like trade against each other."""
+    extra = EXTRA_SCORES.get(name)
+    return extra.ranked if extra else name in ("mcc", "acc", "auc", "f1")
+
+
+def extra_scores(
+    mask: Mask, reference: Mask, region: Mask, thin_width: float, ranking: Ranking | None
+) -> dict[str, float | None]:
+    """Return every extra score of one image. `ranking` is None for a mask without a score map."""
+    prediction = Prediction(mask & region, reference & region, region, thin_width, ranking)
+    values = {
+        name: None if score.needs_score_map and not ranking else score.compute(prediction)
+        for name, score in EXTRA_SCORES.items()
+    }
+    # JSON cannot hold numpy's numbers.
+    return {name: np.asarray(value).item() for name, value in values.items()}
+
+
+def of_masks_alone() -> dict[str, None]:
+    """Return None for each extra score that needs a score map."""
+    return {name: None for name, score in EXTRA_SCORES.items() if score.needs_score_map}
+
+
+def extra_versions() -> str:
+    """Return a text that changes when an extra score is added or redefined."""
+    return " ".join(f"{name}:{score.version}" for name, score in EXTRA_SCORES.items())
