@@ -4,19 +4,25 @@ import re
 import shlex
 from collections.abc import Iterable, Mapping
 from pathlib import Path, PurePath
+from pkgutil import resolve_name
 
-from databases.aria import ARIA
-from databases.chase import CHASE
 from databases.description import Description
-from databases.drive import DRIVE
 from databases.errors import DataError, MissingDatabaseError
 from databases.files import FOLDERS, Role, files_below, picture_stem
-from databases.hrf import HRF
 from databases.images import read_size
-from databases.stare import STARE
 from databases.survey import Candidates, Survey
 
-BUILTIN: Mapping[str, Description] = {one.name: one for one in (STARE, DRIVE, CHASE, HRF, ARIA)}
+# A new database needs a line here and nothing else outside its own file.
+_REGISTERED = (
+    "databases.stare:STARE",
+    "databases.drive:DRIVE",
+    "databases.chase:CHASE",
+    "databases.hrf:HRF",
+    "databases.aria:ARIA",
+)
+BUILTIN: Mapping[str, Description] = {
+    description.name: description for description in map(resolve_name, _REGISTERED)
+}
 
 
 def named(text: str) -> Description | None:

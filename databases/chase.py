@@ -37,6 +37,7 @@ CHASE = Description(
         "label": r"/(image_\d\d[lr])_1stho",
         "label2": r"/(image_\d\d[lr])_2ndho",
     },
+    standard_split="two-fold cross-validation by child, drawn once; every image is scored",
     splits={
         "standard": two_fold(_IDS, _HALF),
         "landmark": train_on(_LANDMARK_TRAINING),

@@ -25,6 +25,7 @@ class Description:
     # is the id. The first pattern that fits wins.
     patterns: Mapping[Role, str]
     splits: Mapping[str, Split]
+    standard_split: str  # what the split `standard` is, in words; tables print it
     downloadable: bool = True
     official_split: bool = False  # whether `standard` is the split of the database's makers
     page: str = ""  # where a browser finds the archives, if not at the address

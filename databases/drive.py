@@ -31,6 +31,7 @@ DRIVE = Description(
         "label2": r"/(\d\d)_manual2",
         "fov": r"/(\d\d)_(?:test|training)_mask",
     },
+    standard_split="the official 20 training and 20 test images",
     splits={
         "standard": train_on(_TRAINING),
         "landmark": train_on(_TRAINING),

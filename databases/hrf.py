@@ -36,6 +36,7 @@ HRF = Description(
         "image": r"/(\d\d_(?:dr|g|h))",
         "fov": r"/(\d\d_(?:dr|g|h))_mask",
     },
+    standard_split="15 training images, drawn once, 5 from each group; the other 30 are scored",
     splits={
         "standard": train_on(_TRAINING),
         "first-n": train_on(_ids(dr=range(1, 6), g=range(1, 6), h=range(1, 6))),

@@ -26,6 +26,7 @@ STARE = Description(
         "label": r"/(im\d{4})[._-]ah",
         "label2": r"/(im\d{4})[._-]vk",
     },
+    standard_split="two-fold cross-validation, drawn once; every image is scored",
     splits={
         "standard": two_fold(_IDS, _HALF),
         "landmark": leave_one_out(_IDS),

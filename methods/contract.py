@@ -16,6 +16,7 @@ from methods.preprocessing import THESIS_PREPROCESSING, interior, is_flat
 from methods.search_space import SearchSpace
 
 PREPROCESS = "preprocess"  # a search runs once for each value of this parameter
+# The databases that have presets. Any other gets the preset nearest in FOV width, scaled.
 DATABASES = ("drive", "stare", "chase", "hrf", "aria")
 # How lengths grow from database to database in the thesis's starting points for B-COSFIRE.
 GROWTH = dict.fromkeys(DATABASES, 1) | {"chase": 2, "hrf": 3}
@@ -55,7 +56,7 @@ class Method(ABC):
     summary: ClassVar[str]
     citation: ClassVar[str]
     caveat: ClassVar[str] = ""  # what every table has to say about the method
-    presets: ClassVar[Mapping[str, Preset]] = {}
+    presets: ClassVar[Mapping[str, Preset]] = grown_presets("the default setting")
     swept: ClassVar[str] = "threshold"  # the decision parameter whose values a search tries at once
     # If `decide` cleans its mask: a parameter, and the values that trace the ROC curve after it.
     cleaned_roc: ClassVar[tuple[str, Sequence[float]] | None] = None

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from methods.arrays import Image, Mask, Score
-from methods.plugin import plugin
+from methods.plugin import as_method, plugin
 
 
 @plugin(
@@ -28,3 +28,6 @@ def frangi(image: Image, fov: Mask, scale: float = 1.0, contrast: float = 6.0) -
     # Second derivatives fall with the square of the width, which scikit-image leaves as it is.
     ridges = [filters.frangi(green, [sigma], gamma=contrast / sigma**2) for sigma in (1, 1.6, 2.5)]
     return np.asarray(cv2.resize(np.max(ridges, axis=0), fov.shape[::-1]), np.float32)
+
+
+Frangi = as_method(frangi, "frangi", origin="defaults chosen on DRIVE's training images", version=1)

@@ -1,30 +1,36 @@
-"""Every method, by name."""
+"""The built-in methods, by name."""
 
 from collections.abc import Mapping
+from pkgutil import resolve_name
 
-from methods.azzopardi import Azzopardi
-from methods.bankhead import Bankhead
 from methods.contract import Method
-from methods.frangi import frangi
-from methods.networks.settings import Compact, TransUnet, TransUnetLandmark, Unet
-from methods.nguyen import Nguyen
-from methods.plugin import as_method
-from methods.soares import Soares
-from methods.sofka import Sofka
+from methods.plugin import Plugin
 from methods.supervised import LongTrained
 
-_CLASSICAL = (Azzopardi, Bankhead, Nguyen, Soares, Sofka)
-_NETWORKS = (Unet, TransUnet, TransUnetLandmark, Compact)
-_FRANGI = as_method(
-    frangi, "frangi", origin="defaults chosen on DRIVE's training images", version=1
+# A new method needs a line here and nothing else outside its own file.
+_REGISTERED = (
+    "methods.azzopardi:Azzopardi",
+    "methods.bankhead:Bankhead",
+    "methods.nguyen:Nguyen",
+    "methods.soares:Soares",
+    "methods.sofka:Sofka",
+    "methods.frangi:Frangi",
+    "methods.networks.settings:Unet",
+    "methods.networks.settings:TransUnet",
+    "methods.networks.settings:TransUnetLandmark",
+    "methods.networks.settings:Compact",
 )
 
-METHODS: Mapping[str, type[Method]] = {one.name: one for one in (*_CLASSICAL, _FRANGI, *_NETWORKS)}
-LONG_TRAINING: Mapping[str, type[LongTrained]] = {
-    name: one for name, one in METHODS.items() if issubclass(one, LongTrained)
+METHODS: Mapping[str, type[Method]] = {
+    method.name: method for method in map(resolve_name, _REGISTERED)
 }
-CLASSICAL = tuple(one.name for one in _CLASSICAL)  # what `all` stands for
-# Those whose usual setting comes from a paper or the thesis. Tables call the others' "default".
-PUBLISHED = frozenset(METHODS) - {_FRANGI.name, Compact.name}
+LONG_TRAINING: Mapping[str, type[LongTrained]] = {
+    name: method for name, method in METHODS.items() if issubclass(method, LongTrained)
+}
 QUICK = tuple(name for name in METHODS if name not in LONG_TRAINING)  # those of the study
-DEFAULT = Compact.name  # on databases that it never saw, its MCC beats every classical method's
+CLASSICAL = tuple(name for name in QUICK if not issubclass(METHODS[name], Plugin))  # `all`
+DEFAULT = "compact"  # on databases that it never saw, its MCC beats every classical method's
+# Those whose presets come from a paper or the thesis. Tables call the others' setting "default".
+PUBLISHED = frozenset(
+    name for name, method in METHODS.items() if method.presets is not Method.presets
+) - {"frangi", "compact"}

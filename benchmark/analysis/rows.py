@@ -7,16 +7,9 @@ from typing import Any
 from benchmark.scoring.counts import Counts, Scores, mean_of_known, mean_scores, scores
 from benchmark.scoring.ranking import curve_auc, pooled_curve
 from benchmark.storage.records import SECOND_OBSERVER, Contender, Protocol, Record
+from databases.catalog import BUILTIN
 from methods.parameters import typed
 from methods.registry import PUBLISHED
-
-_STANDARD_SPLITS = {
-    "aria": "30 training images, drawn once from the three groups; the others are scored",
-    "chase": "two-fold cross-validation by child, drawn once; every image is scored",
-    "drive": "the official 20 training and 20 test images",
-    "hrf": "15 training images, drawn once, 5 from each group; the other 30 are scored",
-    "stare": "two-fold cross-validation, drawn once; every image is scored",
-}
 
 
 def row(record: Record) -> dict[str, Any]:
@@ -64,8 +57,9 @@ def split_meaning(protocol: Protocol) -> str:
     """Return what the name `standard` means for the database; empty for any other split."""
     if protocol.split != "standard":
         return ""
-    stated = "the training and test images that the database states"
-    return stated if protocol.location else _STANDARD_SPLITS.get(protocol.database, stated)
+    if not protocol.location and protocol.database in BUILTIN:
+        return BUILTIN[protocol.database].standard_split
+    return "the training and test images that the database states"
 
 
 def setting_label(contender: Contender) -> str:

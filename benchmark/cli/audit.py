@@ -13,7 +13,7 @@ def audit(
         Option(
             "--db",
             metavar="DB",
-            help="stare, drive, chase, hrf, aria, phantom, a folder or a CSV manifest.",
+            help="A name from `benchmark data list`, a folder or a CSV manifest.",
         ),
     ],
     acc: Annotated[str, Option(metavar="SCORE", help="Accuracy as printed: 0.9442 or 94.42.")],

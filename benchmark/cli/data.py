@@ -32,7 +32,7 @@ def list_databases(data: shared.Data = None) -> None:
 
 @app.command()
 def get(
-    name: Annotated[str, typer.Argument(metavar="DB", help="stare, drive, chase, hrf or aria.")],
+    name: Annotated[str, typer.Argument(metavar="DB", help="A name from `benchmark data list`.")],
     more: Annotated[list[Path] | None, typer.Argument(hidden=True, metavar="")] = None,
     sources: Annotated[
         list[Path] | None,

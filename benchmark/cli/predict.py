@@ -15,7 +15,7 @@ def predict(
         str, Option("--db", metavar="FOLDER", help="One camera's pictures, or a database.")
     ],
     method: Annotated[
-        str, Option("--method", metavar="METHOD", help="azzopardi, bankhead, nguyen or soares.")
+        str, Option("--method", metavar="METHOD", help="A classical method, such as nguyen.")
     ],
     out: Annotated[
         Path | None,

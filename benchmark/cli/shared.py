@@ -14,7 +14,7 @@ Databases = Annotated[
     Option(
         "--db",
         metavar="DB",
-        help="stare, drive, chase, hrf, aria, phantom, a folder or a CSV manifest. Repeat, or all.",
+        help="A name from `benchmark data list`, a folder or a CSV manifest. Repeat, or all.",
     ),
 ]
 OneDatabase = Annotated[

@@ -13,7 +13,9 @@ def train(
     databases: shared.Databases,
     methods: Annotated[
         list[str],
-        Option("--method", metavar="METHOD", help="soares, sofka or a network. Repeat, or all."),
+        Option(
+            "--method", metavar="METHOD", help="A supervised method or a network. Repeat, or all."
+        ),
     ],
     params: shared.Params = "published",
     objective: shared.Objective = "acc",

@@ -7,7 +7,7 @@ from PIL import Image
 import benchmark
 from databases.catalog import BUILTIN
 from databases.phantom import draw_phantom
-from methods.contract import PREPROCESSINGS
+from methods.contract import DATABASES, PREPROCESSINGS
 from methods.registry import METHODS, QUICK
 
 VARIANTS = [
@@ -118,7 +118,7 @@ def test_every_parameter_refuses_nonsense_by_name(method, segment, eye):
 
 @every_method
 def test_has_a_setting_for_every_database_and_scales_to_any_size(method):
-    assert set(METHODS[method].presets) == set(BUILTIN)
+    assert set(METHODS[method].presets) == set(DATABASES) <= set(BUILTIN)
     default = METHODS[method]()
     if method not in QUICK:  # a network resizes the picture instead
         assert default.scaled(2) == default

@@ -12,7 +12,7 @@ from benchmark.analysis.auditing.bounds import Pixels
 from benchmark.base.errors import require_known
 from benchmark.base.options import REGIONS
 from benchmark.storage.reading import reading
-from databases.catalog import BUILTIN, builtin_name, default_data_dir, open_database
+from databases.catalog import builtin_name, default_data_dir, open_database
 from databases.sample import Entry
 
 SHIPPED_COUNTS = Path(__file__).parents[2] / "shipped" / "pixel_counts.json"
@@ -38,8 +38,8 @@ class Census:
 def take_census(db: str, split: str | None, quiet: bool = True) -> Census:
     """Of the test images of `split`, or of all images."""
     name = builtin_name(db)
-    if name and name in BUILTIN:
-        return _shipped_census(name, split and split.lower())
+    if name and (shipped := _shipped_census(name, split and split.lower())):
+        return shipped
     database = open_database(db, default_data_dir(), split)
     entries = (database.test_entries if split else database.entries).values()
     return Census(
@@ -75,9 +75,11 @@ def count_pixels(entries: Iterable[Entry], quiet: bool) -> Counted:
 
 
 @functools.cache
-def _shipped_census(name: str, split: str | None) -> Census:
+def _shipped_census(name: str, split: str | None) -> Census | None:
     with reading(SHIPPED_COUNTS, "file of pixel counts", "Install vesselbench again."):
-        stored = json.loads(SHIPPED_COUNTS.read_bytes())[name]
+        stored = json.loads(SHIPPED_COUNTS.read_bytes()).get(name)
+        if stored is None:
+            return None
         if split:
             require_known(f"split of {name}", split, stored["untested"])
         untested = stored["untested"].get(split, ())

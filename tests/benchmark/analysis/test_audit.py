@@ -61,7 +61,7 @@ def test_shipped_counts_are_those_of_the_real_images(db, real):
     assert collect(db, data) == json.loads(SHIPPED_COUNTS.read_bytes())[db]
 
 
-@pytest.mark.parametrize("db", BUILTIN)
+@pytest.mark.parametrize("db", json.loads(SHIPPED_COUNTS.read_bytes()))
 def test_shipped_splits_are_todays(db):
     entries = [SimpleNamespace(id=one) for one in BUILTIN[db].ids]
     for name, split in BUILTIN[db].splits.items():
@@ -141,7 +141,7 @@ def test_an_unknown_choice_has_the_extremes_of_all_choices(seed):
         assert bounds.mean_acc(pixels, size, sn, sp) == pytest.approx((means.min(), means.max()))
 
 
-@pytest.mark.parametrize("db", BUILTIN)
+@pytest.mark.parametrize("db", json.loads(SHIPPED_COUNTS.read_bytes()))
 def test_scores_of_real_counts_always_pass(db):
     random = np.random.default_rng(0)
     for _, (place, region) in itertools.product(range(10), enumerate(["fov", "frame"])):
