@@ -1,15 +1,16 @@
 """The speed of parameter search."""
 
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
 import benchmark
+from benchmark.execution.caching import Computed
 from benchmark.execution.context import sample_digests
 from benchmark.fitting.search.space import space_for
 from benchmark.fitting.search.strategies import combinations_of, options
-from benchmark.fitting.search.sweeping import ImageJob, sweep_image, swept_scores
+from benchmark.fitting.search.sweeping import sweep_image, swept_scores
 from benchmark.storage.models import shipped_model
 from databases.sample import Sample
 from methods import pipeline
@@ -44,8 +45,9 @@ def sweeps(bench: Bench) -> Iterator[Figure]:
         first = candidates[0]
         model = shipped_model(first).arrays if isinstance(first, Supervised) else {}
         _, data = sample_digests(sample)
-        job = ImageJob(InMemory(sample), data, [(one, model) for one in candidates], values)
-        swept = seconds(partial(_run_swept, job)) / len(candidates)
+        keyed = {str(candidate): (candidate, model) for candidate in candidates}
+        sweep = partial(sweep_image, InMemory(sample), data, keyed, values)
+        swept = seconds(partial(_run_swept, sweep)) / len(candidates)
         singles = [replace(one, **{one.swept: value}) for one in candidates for value in values]
         alone = seconds_each(
             partial(_run_alone, sample, model), random.Random(0).sample(singles, 30)
@@ -73,8 +75,8 @@ def _first_batch(method: type[Method]) -> tuple[list[Method], Sequence[float]]:
     return candidates, values
 
 
-def _run_swept(job: ImageJob) -> object:
-    return [swept_scores([one]) for one in sweep_image(job)]
+def _run_swept(sweep: Callable[[], Computed]) -> object:
+    return [swept_scores([swept]) for swept in sweep().values.values()]
 
 
 def _run_alone(sample: Sample, model: Model, method: Method) -> object:

@@ -3,21 +3,21 @@
 from collections import Counter
 from collections.abc import Container, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from pathlib import Path
 
 from benchmark.base.console import progress, say
-from benchmark.base.digests import file_digest
+from benchmark.base.digests import bytes_digest, file_digest
 from benchmark.base.errors import require_count
 from benchmark.batch.folder import EDITED, OutputFolder, require_apart
 from benchmark.batch.ledger import Item, ledger_path, open_ledger
-from benchmark.batch.resuming import with_run_id
 from benchmark.batch.segmenting import SegmentTask
 from benchmark.batch.task import Task, attempt, failure
 from benchmark.batch.widths import WidthsTask
 from benchmark.execution.inputs import Inputs, find_pictures
 from benchmark.execution.processes import isolated_map
+from benchmark.execution.resuming import open_run, resuming_message
 from benchmark.storage.files import remove_file
 
 _TASKS = (SegmentTask, WidthsTask)
@@ -59,18 +59,42 @@ def run_on_inputs(
     require_apart(inputs, out, task)
     if inputs.remark and not quiet:
         say(inputs.remark)
-    with open_ledger(ledger_path(out, task.command)) as ledger, with_run_id(task, out) as task:
+    method = task.segmenter.setting.method if task.segmenter else None
+    with (
+        open_ledger(ledger_path(out, task.command)) as ledger,
+        open_run(method, out, task.command) as (run, resumed),
+    ):
         folder = OutputFolder(out, task, ledger)
         folder.claim(inputs)
         remove_file(out / task.table)  # after a kill, old rows would mislead
-        tally = _work_through(inputs, folder, jobs, quiet)
+        if resumed:
+            if not (same := _is_repeatable(folder, run)):
+                ledger.put([replace(item, task="") for item in ledger if item.task.endswith(run)])
+            if not quiet:
+                say(resuming_message(same))
+        tally = _work_through(inputs, folder, run, jobs, quiet)
         folder.write_table(inputs)
     if folder.rescued:
         say(f"{len(folder.rescued)} outputs had been edited. They are kept in {out / EDITED}.")
     return tally
 
 
-def _work_through(inputs: Inputs, folder: OutputFolder, jobs: int | None, quiet: bool) -> Tally:
+def _is_repeatable(folder: OutputFolder, run: str) -> bool:
+    """Whether an image that a cut-off run has finished gives the same outputs again."""
+    task = folder.task
+    for item in folder.ledger:
+        has_vessels = item.row.get("vessel_percent") or item.row.get("segments")
+        if has_vessels and item.task == task.identity(item.picture) + run:
+            ((_, outcome),) = isolated_map(partial(attempt, task), [item.picture], 1)
+            files = outcome.files if outcome else {}
+            digests = {kind: bytes_digest(content) for kind, content in files.items()}
+            return bool(digests) and digests.items() <= item.files.items()
+    return False
+
+
+def _work_through(
+    inputs: Inputs, folder: OutputFolder, run: str, jobs: int | None, quiet: bool
+) -> Tally:
     tally = Tally(folder.root / folder.task.table)
     started: dict[str, tuple[Item, str, str]] = {}
 
@@ -82,7 +106,7 @@ def _work_through(inputs: Inputs, folder: OutputFolder, jobs: int | None, quiet:
         for picture in inputs.pictures:
             item, content = folder.ledger.of_picture(picture), file_digest(Path(picture))
             assert item
-            identity = folder.task.identity(picture)
+            identity = folder.task.identity(picture) + run
             if not content:
                 reason = f"{picture} is missing, or no file that can be read. Check the path."
                 finish(folder.store(item, content, identity, failure(reason)))

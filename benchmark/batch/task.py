@@ -37,6 +37,10 @@ class Task(Protocol):
     columns: ClassVar[Sequence[str]]  # its own, in the status rows
 
     @property
+    def segmenter(self) -> Segmenter | None:
+        """The method that it runs, if any."""
+
+    @property
     def kinds(self) -> Sequence[str]:
         """The outputs that are wanted. Each has a folder of its name."""
 

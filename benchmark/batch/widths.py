@@ -52,6 +52,10 @@ class WidthsTask:
         require_length_limit(self.min_length)
 
     @property
+    def segmenter(self) -> Segmenter | None:
+        return self.locator if isinstance(self.locator, Segmenter) else None
+
+    @property
     def kinds(self) -> Sequence[str]:
         return [kind for kind in self.suffixes if self.profiles or kind != "profiles"]
 

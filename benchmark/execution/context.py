@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import cached_property, partial
+from statistics import median_high
 from typing import NamedTuple
 
 from benchmark.base.console import progress, say
@@ -11,7 +12,7 @@ from benchmark.base.digests import array_digest, value_digest
 from benchmark.base.fingerprints import image_fingerprint
 from benchmark.base.options import Options
 from benchmark.execution.parallel import parallel_map, workers
-from benchmark.execution.resuming import run_id
+from benchmark.execution.resuming import open_run
 from benchmark.settings.setting import fov_width
 from benchmark.storage.cache import Cache, open_cache
 from databases.sample import Entry, Sample
@@ -40,19 +41,22 @@ class Context:
         self._started = time.monotonic()
         self.draws: dict[Hashable, list[tuple[Floats, Mask]]] = {}  # shared by the objectives
         self._fingerprints: dict[Entry, Fingerprint] = {}
-        self._run_ids: dict[type[Method], str] = {}
+        self._run_ids: dict[tuple[type[Method], str], str] = {}
+        self.unchecked_runs: list[str] = []  # resumed ones, which the next cached map checks
 
     @cached_property
     def cache(self) -> Cache:
         """Opened on first use, so that a request that is refused leaves nothing behind."""
         return self._resources.enter_context(open_cache(self.options.results))
 
-    def run_id(self, method: type[Method]) -> str:
-        """Return the text to add to the keys of a method's results; empty if they may be reused."""
-        if method not in self._run_ids:
-            opened = run_id(method, self.options.results, self.say)
-            self._run_ids[method] = self._resources.enter_context(opened)
-        return self._run_ids[method]
+    def run_id(self, method: type[Method], database: str) -> str:
+        """Return the id to append to the keys of a method's results; empty if they are reusable."""
+        if (method, database) not in self._run_ids:
+            opened = open_run(method, self.options.results, database)
+            run, resumed = self._resources.enter_context(opened)
+            self._run_ids[method, database] = run
+            self.unchecked_runs += [run] if resumed else []
+        return self._run_ids[method, database]
 
     def is_overdue(self) -> bool:
         limit = self.options.max_minutes
@@ -85,6 +89,9 @@ class Context:
     def stored_fingerprints(self, entries: Iterable[Entry]) -> list[str]:
         """Return what a model or setting stores as `training`, if these entries made it."""
         return [image.stored for image in self.fingerprints(entries)]
+
+    def median_fov_width(self, entries: Sequence[Entry]) -> int:
+        return median_high(image.fov_width for image in self.fingerprints(entries))
 
 
 def _load_fingerprint(entry: Entry) -> Fingerprint:

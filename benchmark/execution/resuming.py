@@ -1,7 +1,7 @@
 """Results of a plug-in without a version serve only the run that made them."""
 
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -11,24 +11,28 @@ from methods.contract import Method
 
 
 @contextmanager
-def run_id(method: type[Method], folder: Path, say: Callable[[str], None]) -> Iterator[str]:
-    """Yield the text to add to the keys of a method's results; empty if they may be reused.
+def open_run(method: type[Method] | None, folder: Path, scope: str) -> Iterator[tuple[str, bool]]:
+    """Yield the id to append to the keys of a method's results, and whether that run is resumed.
 
-    A file in `folder` keeps it after a kill or Ctrl-C, so that the next run resumes. It goes after
-    an error, since the user will change something before trying again.
+    The id is empty if results may be reused. Otherwise a file in `folder` keeps it after a kill or
+    Ctrl-C, for the next command with that `scope`. The plug-in may have changed by then, so the
+    caller computes a finished image again before it reuses any other.
     """
-    if method.reusable:
-        yield ""
+    if method is None or method.reusable:
+        yield "", False
         return
-    path = folder / f".unfinished-{value_digest(method.name, method.version)[:16]}"
-    if path.exists():
-        say(f"Resuming a run of {method.name} that was cut off. To start anew, delete {path}.")
-        text = path.read_text()
-    else:
-        write_file(path, (text := uuid.uuid4().hex).encode())
+    path = folder / f".unfinished-{value_digest(method.name, method.version, scope)[:16]}"
+    if not (resumed := path.exists()):
+        write_file(path, uuid.uuid4().hex.encode())
     try:
-        yield text
-    except Exception:
+        yield path.read_text(), resumed
+    except Exception:  # the user will change something before trying again
         path.unlink(missing_ok=True)
         raise
     path.unlink(missing_ok=True)
+
+
+def resuming_message(repeatable: bool) -> str:
+    if repeatable:
+        return "Resuming a run that was cut off: the plug-in gives a finished image's result again."
+    return "Starting anew: the plug-in does not repeat a result of the run that was cut off."

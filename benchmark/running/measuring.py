@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchmark.base.digests import array_digest, value_digest
-from benchmark.base.options import LANDMARKS
+from benchmark.base.options import LANDMARKS, Options
+from benchmark.execution.caching import Computed
 from benchmark.execution.context import sample_digests
 from benchmark.scoring.counts import count
 from benchmark.scoring.extras import THIN
@@ -47,12 +48,11 @@ class MethodTrial:
     model: TrainedModel | None
     save: tuple[str, ...]
     pictures: Path  # where to save them
-    run: str = ""  # if its results serve one run only, the id of that run
 
     def identity(self, sample: Sample, width: int) -> Sequence[object]:
         method = self.setting.for_width(width)
         model = self.model and self.model.digest
-        return method.name + self.run, method.version, method.values(), model
+        return method.name, method.version, method.values(), model
 
     def attempt(self, sample: Sample, region: Mask) -> Attempt:
         method = self.setting.for_width(fov_width(sample.fov))
@@ -83,36 +83,32 @@ class SecondObserver:
 
 
 @dataclass(frozen=True)
-class Job:
-    entry: Entry
-    trials: tuple[Trial, ...]
-    region: str
-    extras: bool
-    known: frozenset[str]  # keys whose values need not be computed
-
-
-@dataclass(frozen=True)
 class Measured:
     pixels: str  # digest of the image
     data: str  # digest of the image, its FOV and its reference
     keys: Sequence[str]  # one for each trial
-    fresh: Mapping[str, Any]  # the values that were computed, by key
-    doubt: str = ""  # about the reference label
+    doubt: str  # about the reference label
+    computed: bool  # False if every value was cached
 
 
 def extras_key(key: str) -> str:
     return f"{key} {extra_versions()}"
 
 
-def measure(job: Job) -> Measured:
-    sample = job.entry.load()
-    region = scored_region(sample, job.region)
+def measure(
+    entry: Entry, trials: Sequence[tuple[Trial, str]], options: Options, known: frozenset[str]
+) -> Computed:
+    """Score an image under each trial, which comes with its run's id. The facts are `Measured`."""
+    sample = entry.load()
+    region = scored_region(sample, options.region)
     (pixels, data), width = sample_digests(sample), fov_width(sample.fov)
     keys, fresh = [], {}
-    for trial in job.trials:
-        key = value_digest(data, job.region, *trial.identity(sample, width))
+    for trial, run in trials:
+        key = value_digest(data, options.region, *trial.identity(sample, width)) + run
         keys.append(key)
-        if key in fresh or (extras_key(key) if job.extras else key) in job.known:
+        # Pictures are not cached, so saving them computes everything again.
+        cached = not options.save and (extras_key(key) if options.extras else key) in known
+        if cached or key in fresh:
             continue
         mask, score, details = trial.attempt(sample, region)
         ranking = None if score is None else Ranking(score, sample.reference, region)
@@ -120,12 +116,18 @@ def measure(job: Job) -> Measured:
         if ranking:
             curve = ranking.curve().tolist()
             fresh[key] |= {"auc": ranking.auc(), "curve": curve, "binary": ranking.is_binary()}
-        if job.extras:
+        if options.extras:
             thin = THIN * usual_growth(width)
             fresh[extras_key(key)] = extra_scores(mask, sample.reference, region, thin, ranking)
-    return Measured(
-        pixels, data, keys, fresh, label_doubt(sample.image, sample.fov, sample.reference)
-    )
+    doubt = label_doubt(sample.image, sample.fov, sample.reference)
+    values = dict.fromkeys([*keys, *map(extras_key, keys)]) | fresh
+    return Computed(values, Measured(pixels, data, keys, doubt, bool(fresh)))
+
+
+def evidence(value: Mapping[str, Any]) -> object:
+    """Return the part of a cached value that shows a change of the method; None if it is empty."""
+    counts = list(value.get("counts", ()))
+    return (counts, value.get("auc")) if any(counts[:2]) else None
 
 
 def scored_region(sample: Sample, region: str) -> Mask:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,15 +13,15 @@ from benchmark.base.digests import value_digest
 from benchmark.base.errors import BenchmarkError
 from benchmark.base.options import LANDMARKS, Options
 from benchmark.base.provenance import provenance
+from benchmark.execution.caching import Computed, Job, cached_map
 from benchmark.execution.context import Context, open_context
 from benchmark.execution.opening import open_databases, open_source
 from benchmark.fitting.parameter_models.settings import predictable
 from benchmark.running.measuring import (
-    Job,
-    Measured,
     MethodTrial,
     SecondObserver,
     Trial,
+    evidence,
     extras_key,
     measure,
 )
@@ -31,7 +32,6 @@ from benchmark.settings.params import (
     PUBLISHED_PARAMS,
 )
 from benchmark.settings.setting import MethodName, choose_methods, left_out_of_all
-from benchmark.storage.cache import Cache
 from benchmark.storage.files import folder_name
 from benchmark.storage.records import (
     SECOND_OBSERVER,
@@ -50,6 +50,7 @@ class Entrant(NamedTuple):
     contender: Contender
     trials: Sequence[Trial]  # one for each fold
     provenance: Mapping[str, str] = {}
+    run: str = ""  # if its results serve one run only, the id of that run
 
 
 def run(
@@ -83,10 +84,10 @@ def score(database: Database, plans: Sequence[Plan], context: Context) -> list[R
     for plan, folder in zip(plans, folders, strict=True):
         pairs = zip(plan.settings, fold_models(plan, database, context), strict=True)
         method = plan.settings[0].method
-        run = context.run_id(method)
-        trials = [MethodTrial(*pair, options.save, folder, run) for pair in pairs]
+        run = context.run_id(method, database.name)
+        trials = [MethodTrial(*pair, options.save, folder) for pair in pairs]
         # A report cannot look up a plug-in's citation.
-        entrants.append(Entrant(plan.contender, trials, {"citation": method.citation}))
+        entrants.append(Entrant(plan.contender, trials, {"citation": method.citation}, run))
     records = score_entrants(database, entrants, context)
     for folder in folders if options.save else ():
         context.say(f"Saved {', '.join(options.save)} in {folder}")
@@ -102,9 +103,9 @@ def score_entrants(
         entrants = [*entrants, Entrant(observer, [SecondObserver()] * len(database.folds))]
     measured = _measure_all(database, entrants, context)
     doubts = "; ".join(
-        f"the label of {name} {measured[name].doubt}"
+        f"the label of {name} {measured[name].facts.doubt}"
         for name in database.test_entries
-        if measured[name].doubt
+        if measured[name].facts.doubt
     )
     if doubts:
         say(f"warning: in {database.name}, {doubts}. These images stay in the mean.")
@@ -116,12 +117,12 @@ def score_entrants(
         fov=database.fov_source,
         region=options.region,
         average=options.average,
-        data=value_digest({name: outcome.data for name, outcome in measured.items()}),
+        data=value_digest({name: outcome.facts.data for name, outcome in measured.items()}),
         synthetic=database.synthetic,
         note=database.note,
     )
     records = [
-        _record(protocol, one, position, database, measured, context.cache)
+        _record(protocol, one, position, database, measured)
         for position, one in enumerate(entrants)
     ]
     if doubts:
@@ -138,23 +139,16 @@ def _noted(record: Record, note: str) -> Record:
 
 def _measure_all(
     database: Database, entrants: Sequence[Entrant], context: Context
-) -> dict[str, Measured]:
-    options, jobs = context.options, []
+) -> dict[str, Computed]:
+    jobs = []
     for number, fold in enumerate(database.folds):
-        trials = tuple(one.trials[number] for one in entrants)
+        trials = [(entrant.trials[number], entrant.run) for entrant in entrants]
         for entry in fold.test:
-            # Pictures are not stored, so saving them computes everything again.
-            known = frozenset() if options.save else context.cache.keys(database.name, entry.id)
-            jobs.append(Job(entry, trials, options.region, options.extras, known))
-    measured = {}
-    computed = 0
-    for position, outcome in context.map(database.name, measure, jobs):
-        image_id = jobs[position].entry.id
-        context.cache.put(database.name, image_id, outcome.fresh)
-        computed += bool(outcome.fresh)
-        measured[image_id] = replace(outcome, fresh={})
+            jobs.append(Job(entry.id, partial(measure, entry, trials, context.options)))
+    results = cached_map(context, database.name, database.name, jobs, evidence)
+    computed = sum(result.facts.computed for result in results)
     context.say(f"{database.name}: {computed} images computed, {len(jobs) - computed} reused.")
-    return measured
+    return {job.image_id: result for job, result in zip(jobs, results, strict=True)}
 
 
 def _pictures(plan: Plan, database: Database, options: Options) -> Path:
@@ -177,12 +171,11 @@ def _record(
     entrant: Entrant,
     position: int,
     database: Database,
-    measured: Mapping[str, Measured],
-    cache: Cache,
+    measured: Mapping[str, Computed],
 ) -> Record:
-    keys = {name: measured[name].keys[position] for name in database.test_entries}
-    values = {name: cache.get(database.name, name, key) for name, key in keys.items()}
-    extras = {name: cache.get(database.name, name, extras_key(key)) for name, key in keys.items()}
+    keys = {name: measured[name].facts.keys[position] for name in database.test_entries}
+    values = {name: measured[name].values[key] for name, key in keys.items()}
+    extras = {name: measured[name].values[extras_key(key)] for name, key in keys.items()}
     # One empty map among score maps still counts; only masks throughout have no ranking.
     ranked = any("curve" in one and not one.get("binary") for one in values.values())
     unranked = {} if ranked else of_masks_alone()
@@ -191,7 +184,7 @@ def _record(
         ImageResult(
             id=name,
             subject=entry.subject,
-            pixels=measured[name].pixels,
+            pixels=measured[name].facts.pixels,
             key=keys[name],
             parameters=value.get("parameters", {}),
             model=value.get("model"),

@@ -35,7 +35,6 @@ class Segmenter:
     model: TrainedModel | None
     source: str  # of the model
     models: Models | None  # if each picture gets a setting that is predicted from it
-    run: str = ""  # if its results serve one run only, the id of that run
 
     def __call__(self, image: Image, fov: Mask) -> Segmentation:
         setting, model = self.setting, self.model
@@ -54,7 +53,7 @@ class Segmenter:
         predicted = self.models and [(p.predictors, asdict(p.search)) for p in self.models.points]
         model = self.model and self.model.digest
         parts = method.name, method.version, anchors, setting.changes, model, predicted
-        return value_digest(*parts) + self.run
+        return value_digest(*parts)
 
 
 def make_segmenter(

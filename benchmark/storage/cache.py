@@ -45,6 +45,11 @@ class Cache:
         with self._connection:
             self._connection.executemany("INSERT OR REPLACE INTO results VALUES (?, ?, ?)", rows)
 
+    def discard(self, run: str) -> None:
+        """Delete the values whose keys hold the id of a run."""
+        with self._connection:
+            self._connection.execute("DELETE FROM results WHERE instr(key, ?)", (run,))
+
 
 @contextmanager
 def open_cache(results: Path) -> Iterator[Cache]:

@@ -1,9 +1,11 @@
 """The predictors of a database's labelled images."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from benchmark.base.digests import value_digest
 from benchmark.base.errors import BenchmarkError
+from benchmark.execution.caching import Computed, Job, cached_map
 from benchmark.execution.context import Context
 from benchmark.fitting.parameter_models.predictors import PictureFacts, measure_picture, summarise
 from benchmark.settings.vessel_widths import VERSION
@@ -14,14 +16,14 @@ _VERSIONS = {"widths": VERSION, "disc": 1}  # raise one, and stored facts are me
 
 
 def facts_of(entries: Sequence[Entry], database: Database, context: Context) -> list[PictureFacts]:
-    cache, name = context.cache, database.name
-    keys = [value_digest(_VERSIONS, one.data) for one in context.fingerprints(entries)]
-    pairs = list(zip(entries, keys, strict=True))
-    new = [(entry, key) for entry, key in pairs if key not in cache.keys(name, entry.id)]
-    for position, facts in context.map(f"{name}: predictors", _measure, [one for one, _ in new]):
-        entry, key = new[position]
-        cache.put(name, entry.id, {key: facts})
-    return [PictureFacts(*cache.get(name, entry.id, key)) for entry, key in pairs]
+    """Return what each labelled image shows, from the cache where it is known."""
+    keys = [value_digest(_VERSIONS, image.data) for image in context.fingerprints(entries)]
+    jobs = [
+        Job(entry.id, partial(_measure, entry, key), [key])
+        for entry, key in zip(entries, keys, strict=True)
+    ]
+    results = cached_map(context, f"{database.name}: predictors", database.name, jobs)
+    return [PictureFacts(*facts) for result in results for facts in result.values.values()]
 
 
 def predictors_of(
@@ -40,6 +42,6 @@ def camera_angle(database: Database) -> float | None:
     return BUILTIN[database.name].angle if database.builtin and database.name in BUILTIN else None
 
 
-def _measure(entry: Entry) -> PictureFacts:
+def _measure(entry: Entry, key: str, known: frozenset[str]) -> Computed:
     sample = entry.load()
-    return measure_picture(sample.image, sample.fov, sample.reference)
+    return Computed({key: measure_picture(sample.image, sample.fov, sample.reference)})

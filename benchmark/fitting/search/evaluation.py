@@ -1,15 +1,15 @@
-"""Candidates' mean scores on a set of images. Whatever is computed is kept for later searches."""
+"""Compute candidates' mean scores on a set of images, through the cache."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 from benchmark.base.digests import value_digest
+from benchmark.execution.caching import Job, cached_map
 from benchmark.execution.context import Context
 from benchmark.fitting.search.sweeping import (
     FIT_SHARE,
-    ImageJob,
-    PixelJob,
     Swept,
     sweep_image,
     sweep_pixels,
@@ -27,7 +27,7 @@ from methods.supervised import PixelClassifier, Supervised
 
 @dataclass
 class Evaluator:
-    """For each candidate, the scores at each of `values` of its swept parameter."""
+    """Returns, for each candidate, the scores at each of the `values` of its swept parameter."""
 
     database: str
     source: str  # the images in words
@@ -44,60 +44,40 @@ class Evaluator:
 
     def _key(self, method: Method, *more: object) -> str:
         parameters = method.values() | {method.swept: self.values}
-        run = self.context.run_id(type(method))
-        return value_digest(method.name + run, method.version, parameters, *more)
+        run = self.context.run_id(type(method), self.database)
+        return value_digest(method.name, method.version, parameters, *more) + run
 
     def _on_images(self, candidates: Sequence[Method], label: str) -> list[list[Swept]]:
-        """Image by image, not candidate by candidate. Results serve every fold and objective."""
-        cache, images = self.context.cache, self.context.fingerprints(self.entries)
-        models = [
-            Training(fixed(one), self.training, self.source, self.context).model()
-            if isinstance(one, Supervised)
-            else None
-            for one in candidates
-        ]
-        keys = [
-            self._key(one, model and model.digest)
-            for one, model in zip(candidates, models, strict=True)
-        ]
-        pairs = [
-            (one, model.arrays if model else {})
-            for one, model in zip(candidates, models, strict=True)
-        ]
-        jobs, new_keys = [], []
+        """Work image by image. The results serve every fold and objective."""
+        keys, fitted = [], {}
+        for method in candidates:
+            training = Training(fixed(method), self.training, self.source, self.context)
+            model = training.model() if isinstance(method, Supervised) else None
+            keys.append(self._key(method, model and model.digest))
+            fitted[keys[-1]] = method, model.arrays if model else {}
+        images, jobs = self.context.fingerprints(self.entries), []
         for entry, image in zip(self.entries, images, strict=True):
-            known = cache.keys(self.database, entry.id)
-            new = {
-                key + image.data: pair
-                for key, pair in zip(keys, pairs, strict=True)
-                if key + image.data not in known
-            }
-            if new:
-                jobs.append(ImageJob(entry, image.data, list(new.values()), self.values))
-                new_keys.append(list(new))
-        for position, results in self.context.map(label, sweep_image, jobs):
-            fresh = dict(zip(new_keys[position], results, strict=True))
-            cache.put(self.database, jobs[position].entry.id, fresh)
-        return [
-            [
-                Swept(*cache.get(self.database, entry.id, key + image.data))
-                for entry, image in zip(self.entries, images, strict=True)
-            ]
-            for key in keys
-        ]
+            keyed = {key + image.data: pair for key, pair in fitted.items()}
+            work = partial(sweep_image, entry, image.data, keyed, self.values)
+            jobs.append(Job(entry.id, work, list(keyed)))
+        results = cached_map(self.context, label, self.database, jobs, _evidence)
+        pairs = list(zip(results, images, strict=True))
+        return [[Swept(*found.values[key + image.data]) for found, image in pairs] for key in keys]
 
     def _on_pixels(self, candidates: Sequence[Any], label: str) -> list[list[Swept]]:
-        """Candidate by candidate, on one seeded draw of pixels from the images."""
-        cache, seed = self.context.cache, self.context.options.seed
-        images = value_digest([one.data for one in self.context.fingerprints(self.entries)], seed)
-        keys = [self._key(one, FIT_SHARE) for one in candidates]
-        known = cache.keys(self.database, images)
-        new = [(key, one) for key, one in zip(keys, candidates, strict=True) if key not in known]
+        """Work candidate by candidate, on one seeded draw of pixels from the images."""
+        context, seed = self.context, self.context.options.seed
+        draw = value_digest([image.data for image in context.fingerprints(self.entries)], seed)
+        known, jobs = context.cache.keys(self.database, draw), []
         with self._training(candidates[0]).explaining_failure():
-            jobs = [PixelJob(one, self._pixels_for(one), self.values, seed) for _, one in new]
-            for position, results in self.context.map(label, sweep_pixels, jobs):
-                cache.put(self.database, images, {new[position][0]: results})
-        return [[Swept(*one) for one in cache.get(self.database, images, key)] for key in keys]
+            for method in candidates:
+                key = self._key(method, FIT_SHARE)
+                drawn = [] if key in known else self._pixels_for(method)  # drawing is slow
+                work = partial(sweep_pixels, key, method, drawn, self.values, seed)
+                jobs.append(Job(draw, work, [key]))
+            results = cached_map(context, label, self.database, jobs)
+        lines = (line for result in results for line in result.values.values())
+        return [[Swept(*image) for image in line] for line in lines]
 
     def _pixels_for(self, method: PixelClassifier) -> list[tuple[Floats, Mask]]:
         widest = type(method)(**replace(method, **self.all_features).values(Step.FIT))
@@ -109,3 +89,8 @@ class Evaluator:
 
     def _training(self, method: Method) -> Training:
         return Training(fixed(method), self.entries, self.source, self.context)
+
+
+def _evidence(swept: Sequence[Any]) -> object:
+    """Return a cached sweep for comparison with a new one; None if it marks no pixel."""
+    return list(swept) if any(map(any, Swept(*swept).positives)) else None

@@ -1,13 +1,14 @@
-"""A worker's share of a search. Only counts travel back."""
+"""Score a search's candidates on one image. This runs in the workers, and returns counts."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from benchmark.base.errors import BenchmarkError
+from benchmark.execution.caching import Computed
 from benchmark.execution.context import sample_digests
 from benchmark.scoring.counts import Scores, count, mean_scores
 from benchmark.scoring.ranking import Ranking
@@ -38,22 +39,25 @@ def swept_scores(images: Sequence[Swept]) -> list[Scores]:
     return mean_scores(np.dstack([positives, negatives]), (one.auc for one in images))
 
 
-@dataclass(frozen=True)
-class ImageJob:
-    entry: Entry
-    data: str  # the digest that the results will be stored under
-    candidates: Sequence[tuple[Method, Model]]
-    values: Sequence[Any]  # of the swept parameter
+def sweep_image(
+    entry: Entry,
+    data: str,
+    candidates: Mapping[str, tuple[Method, Model]],
+    values: Sequence[Any],
+    known: frozenset[str] = frozenset(),
+) -> Computed:
+    """Return a `Swept` for the key of each candidate. `data` is the digest that the keys assume.
 
-
-def sweep_image(job: ImageJob) -> list[Swept]:
-    """Neighbouring candidates share their plane and their response, as far as those are equal."""
-    sample = job.entry.load()
-    if sample_digests(sample)[1] != job.data:
+    Neighbouring candidates share their plane and their response, as far as those are equal.
+    """
+    sample = entry.load()
+    if sample_digests(sample)[1] != data:
         raise BenchmarkError(f"The files of {sample.id} changed during the search. Repeat it.")
-    results = []
+    results: dict[str, Swept | None] = dict.fromkeys(candidates)
     prepared = responded = None
-    for method, model in job.candidates:
+    for key, (method, model) in candidates.items():
+        if key in known:
+            continue
         if method.values(Step.PREPARE) != prepared:
             prepared = method.values(Step.PREPARE)
             plane = replace(method.prepare(sample.image, sample.fov), memory=MEMORY)
@@ -62,9 +66,9 @@ def sweep_image(job: ImageJob) -> list[Swept]:
             score = score_of(method, plane, sample.fov, model)
             ranking = Ranking(score, sample.reference, sample.fov)
             totals = len(ranking.vessel), len(ranking.background), ranking.auc()
-        positives = _positives(method, model, job.values, score, ranking, plane, sample)
-        results.append(Swept(*totals, positives.tolist()))
-    return results
+        positives = _positives(method, model, values, score, ranking, plane, sample)
+        results[key] = Swept(*totals, positives.tolist())
+    return Computed(results)
 
 
 def _positives(
@@ -88,23 +92,20 @@ def _positives(
     return ranking.above(cuts)
 
 
-@dataclass(frozen=True)
-class PixelJob:
-    method: PixelClassifier
-    drawn: Sequence[tuple[Floats, Mask]]  # per image
-    values: Sequence[float]
-    seed: int
-
-
-def sweep_pixels(job: PixelJob) -> list[Swept]:
-    """One candidate on the pixels drawn from every image."""
-    features, is_vessel = (np.hstack(parts) for parts in zip(*job.drawn, strict=True))
-    model = job.method.fit_samples(features[:, ::FIT_SHARE], is_vessel[::FIT_SHARE], job.seed)
+def sweep_pixels(
+    key: str,
+    method: PixelClassifier,
+    drawn: Sequence[tuple[Floats, Mask]],
+    values: Sequence[float],
+    seed: int,
+    known: frozenset[str],
+) -> Computed:
+    """Fit a candidate on the pixels drawn from the images, and return a `Swept` for each image."""
+    features, is_vessel = (np.hstack(parts) for parts in zip(*drawn, strict=True))
+    model = method.fit_samples(features[:, ::FIT_SHARE], is_vessel[::FIT_SHARE], seed)
     results = []
-    for features, is_vessel in job.drawn:
-        ranking = Ranking(job.method.classify(features, model), is_vessel, np.ones_like(is_vessel))
-        positives = ranking.above(job.values).tolist()
-        results.append(
-            Swept(len(ranking.vessel), len(ranking.background), ranking.auc(), positives)
-        )
-    return results
+    for features, is_vessel in drawn:
+        ranking = Ranking(method.classify(features, model), is_vessel, np.ones_like(is_vessel))
+        totals = len(ranking.vessel), len(ranking.background), ranking.auc()
+        results.append(Swept(*totals, ranking.above(values).tolist()))
+    return Computed({key: results})

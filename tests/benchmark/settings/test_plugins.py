@@ -4,13 +4,16 @@ import subprocess
 import sys
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
+from PIL import Image
 from sklearn.metrics import roc_auc_score
 
 import benchmark
 from benchmark.analysis.rows import summary
+from benchmark.batch.folder import OutputFolder
 from benchmark.storage.records import read_records
 from databases.catalog import open_database
 
@@ -145,7 +148,7 @@ def test_results_are_reused_while_the_declared_version_stays(folder_db):
     assert weighted_auc(benchmark.run, folder_db, 0) == pytest.approx(100 - first)
 
 
-@pytest.mark.parametrize(("stop", "computed"), [("KeyboardInterrupt", 2), ("ValueError", 4)])
+@pytest.mark.parametrize(("stop", "computed"), [("KeyboardInterrupt", 3), ("ValueError", 4)])
 def test_a_run_that_was_cut_off_resumes_once_and_one_that_failed_does_not(
     stop, computed, folder_db
 ):
@@ -155,6 +158,45 @@ def test_a_run_that_was_cut_off_resumes_once_and_one_that_failed_does_not(
     resumed = weighted_auc(benchmark.run, folder_db, 1)
     assert calls() == 3 + computed
     assert (weighted_auc(benchmark.run, folder_db, 1), calls()) == (resumed, 7 + computed)
+
+
+@pytest.mark.parametrize("command", [benchmark.run, benchmark.tune])
+@pytest.mark.parametrize("blank_first", [False, True])
+def test_new_weights_after_ctrl_c_are_not_mixed_with_the_old(command, blank_first, folder_db):
+    if blank_first:  # the plug-in never sees it, so it cannot show the change
+        path = folder_db / "images/01.png"
+        Image.new("RGB", Image.open(path).size, "white").save(path)
+    write({"net.py": WEIGHTED.format(version=None), "stop": "KeyboardInterrupt"})
+    with pytest.raises(KeyboardInterrupt):
+        weighted_auc(command, folder_db, 0)
+    after = weighted_auc(command, folder_db, 1)
+    assert after == weighted_auc(command, folder_db, 1) > 50
+
+
+def test_a_run_on_another_database_leaves_the_cut_off_one_to_resume(folder_db, make_db):
+    write({"net.py": WEIGHTED.format(version=None), "stop": "KeyboardInterrupt"})
+    with pytest.raises(KeyboardInterrupt):
+        weighted_auc(benchmark.run, folder_db, 1)
+    weighted_auc(benchmark.run, make_db("other", 160, 10), 1)
+    weighted_auc(benchmark.run, folder_db, 1)
+    assert calls() == 3 + 4 + 3
+
+
+@pytest.mark.parametrize(("weight", "computed"), [(1, 1), (0, 5)])
+def test_segment_resumes_only_with_the_same_weights(weight, computed, folder_db, monkeypatch):
+    def segment(out, weight):
+        np.save("gain.npy", weight)
+        benchmark.segment_files(folder_db / "images", out, "net.py:net", weights="gain.npy", jobs=1)
+        return [path.read_bytes() for path in sorted(Path(out, "masks").iterdir())]
+
+    write({"net.py": WEIGHTED.format(version=None)})
+    with monkeypatch.context() as patch:
+        patch.setattr(OutputFolder, "write_table", Mock(side_effect=KeyboardInterrupt))
+        with pytest.raises(KeyboardInterrupt):
+            segment("resumed", 1)
+    masks = segment("resumed", weight)
+    assert calls() == 4 + computed
+    assert masks == segment("fresh", weight)
 
 
 @pytest.mark.parametrize(("version", "computed"), [(None, 4), (1, 0)])

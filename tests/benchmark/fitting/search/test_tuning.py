@@ -199,9 +199,9 @@ def test_a_killed_search_resumes_with_the_same_outcome(manifest, monkeypatch):
     dies_midway = f"""
 import os, benchmark, benchmark.fitting.search.evaluation as e
 sweep, calls = e.sweep_image, []
-def dying(job):
+def dying(*job):
     calls.append(1)
-    return sweep(job) if len(calls) < 6 else os.kill(os.getpid(), 9)
+    return sweep(*job) if len(calls) < 6 else os.kill(os.getpid(), 9)
 e.sweep_image = dying
 benchmark.tune({str(manifest)!r}, "azzopardi", jobs=1, max_rounds=2)
 """
@@ -210,7 +210,7 @@ benchmark.tune({str(manifest)!r}, "azzopardi", jobs=1, max_rounds=2)
         == -signal.SIGKILL
     )
     calls, sweep = [], evaluation.sweep_image
-    monkeypatch.setattr(evaluation, "sweep_image", lambda job: calls.append(1) or sweep(job))
+    monkeypatch.setattr(evaluation, "sweep_image", lambda *job: calls.append(1) or sweep(*job))
     benchmark.tune(manifest, "azzopardi", max_rounds=2)
     resumed = len(calls)
     benchmark.tune(manifest, "azzopardi", max_rounds=2, results="fresh")
