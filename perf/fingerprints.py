@@ -27,6 +27,12 @@ def cropped(image: Image, share: float) -> Image:
     return image[top:-top, left:-left]
 
 
+def framed(image: Image, level: int, sides: tuple[int, int]) -> Image:
+    """Return a small JPEG copy inside a margin of one grey level, `sides` high and wide."""
+    margins = [(side, side) for side in (*sides, 0)]
+    return recompressed(np.pad(resized(image, 256), margins, constant_values=level), 90)
+
+
 COPIES: dict[str, Callable[[Image], Image]] = {
     "resized to 512 x 512": lambda image: resized(image, 512, cv2.INTER_CUBIC),
     "JPEG of quality 50": lambda image: recompressed(image, 50),
@@ -38,6 +44,8 @@ COPIES: dict[str, Callable[[Image], Image]] = {
     "gamma 0.7": lambda image: (255 * np.linspace(0, 1, 256) ** 0.7).astype(np.uint8)[image],
     "2 % cut from each side": lambda image: cropped(image, 0.02),
     "5 % cut from each side": lambda image: cropped(image, 0.05),
+    "256 x 256 in a white margin, as JPEG": lambda image: framed(image, 255, (20, 20)),
+    "256 x 256 between grey bars, as JPEG": lambda image: framed(image, 114, (32, 0)),
 }
 
 

@@ -8,13 +8,13 @@ alone. Models and settings store fingerprints, so their definition must not chan
 
 import re
 from base64 import b64decode, b64encode
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 
 import cv2
 import numpy as np
 
 from benchmark.base.digests import array_digest
-from databases.sample import Sample
+from databases.margins import remove_margin
 from methods.arrays import Floats, Grey, Image, Mask
 
 COPY_SIMILARITY = 0.5  # `python -m perf.fingerprints` shows the margins on both sides
@@ -25,14 +25,12 @@ _CROP = 1.2  # cells; each side of a copy is also tried this far inwards and out
 _STORED = re.compile(r"[0-9a-f]{32}(:[A-Za-z0-9+/]{342}==)?")
 
 
-def fingerprints_of(samples: Iterable[Sample]) -> tuple[str, ...]:
-    """Return what a model or setting stores as `training`, if these samples made it."""
-    return tuple(image_fingerprint(sample.image) for sample in samples)
-
-
 def image_fingerprint(image: Image) -> str:
     """Return the fingerprint of an H x W x 3 photograph."""
-    small = cv2.resize(image, (2 * _SIDE, 2 * _SIDE), interpolation=cv2.INTER_AREA)
+    # The retina is told by its brightness, so a light margin is blacked out first.
+    page = remove_margin(image)
+    photograph = page[0][page[1]] if page else image
+    small = cv2.resize(photograph, (2 * _SIDE, 2 * _SIDE), interpolation=cv2.INTER_AREA)
     # A grey copy is usually one of these two planes.
     planes = np.array([cv2.cvtColor(small, cv2.COLOR_RGB2GRAY), small[..., 1]], np.uint8)
     details = np.array([_detail(plane) for plane in planes])

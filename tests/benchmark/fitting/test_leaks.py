@@ -23,6 +23,9 @@ COPIES = {
     "turned": lambda image: image.rotate(90, expand=True),
     "cropped": lambda image: ImageOps.crop(image, image.width // 25),
     "padded": lambda image: ImageOps.expand(image, (60, 0, 0, 20)),
+    "white margin": lambda image: ImageOps.expand(image, 60, "white"),
+    "grey bars": lambda image: ImageOps.expand(image, (0, 40), (114, 114, 114)),
+    "blue side": lambda image: ImageOps.expand(image, (90, 0, 0, 0), (170, 200, 250)),
 }
 
 

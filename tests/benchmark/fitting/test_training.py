@@ -8,7 +8,7 @@ from PIL import Image
 
 import benchmark
 from benchmark.base.digests import array_digest
-from benchmark.base.fingerprints import fingerprints_of
+from benchmark.base.fingerprints import image_fingerprint
 from benchmark.fitting.training import Training
 from benchmark.storage.models import SHIPPED, read_model
 from benchmark.storage.records import read_records
@@ -18,7 +18,7 @@ learners = pytest.mark.parametrize("method", ["soares", "sofka"])
 
 
 def fingerprints(entries):
-    return set(fingerprints_of(entry.load() for entry in entries))
+    return {image_fingerprint(entry.load().image) for entry in entries}
 
 
 @learners
