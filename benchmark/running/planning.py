@@ -14,7 +14,7 @@ from benchmark.fitting.parameter_models.settings import (
     predicted_setting,
     shipped_models,
 )
-from benchmark.fitting.search.outcome import find_search
+from benchmark.fitting.search.lookup import find_search
 from benchmark.fitting.training import Training
 from benchmark.fitting.transfer import transferred
 from benchmark.settings.params import (
@@ -81,7 +81,7 @@ def make_plan(
     seen = [{*setting.training, *(model.training if model else ())} for setting in settings]
     for known, fold in zip(seen, database.folds, strict=True) if plan.trains else ():
         known.update(context.stored_fingerprints(source.training_entries if source else fold.train))
-    refuse_leaks(database, method.name, context, seen)
+    refuse_leaks(database, method.name, context, seen, source)
     return plan
 
 
@@ -97,7 +97,7 @@ def _choose_settings(
     if options.params == "predicted":
         return _predicted(method, database, changes, context), changes
     if options.params == "tuned":
-        search = find_search(method, source or database, changes, options)
+        search = find_search(method, source or database, changes, context)
         changes = search.row_changes(changes)
         if source:
             return transferred(method, search, database, changes), changes

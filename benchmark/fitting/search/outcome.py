@@ -1,13 +1,12 @@
-"""What a search found, as files; and finding it again for `--params tuned`."""
+"""The outcome of a search, and its file."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from benchmark.base.errors import BenchmarkError
 from benchmark.base.fingerprints import checked_fingerprints, pixel_digest
-from benchmark.base.options import OBJECTIVES, Options
+from benchmark.base.options import OBJECTIVES
 from benchmark.settings.params import (
     Params,
 )
@@ -92,9 +91,17 @@ class Outcome:
         return Params("restricted" if named else "tuned", self.objective, named)
 
     def row_changes(self, changes: Mapping[str, Any]) -> Mapping[str, Any]:
-        """Return `changes`, and the preprocessing that the search was held to, if any."""
+        """Return the changes that a row names, so that one setting always has one label.
+
+        The preprocessing that the search was held to is a change; its other fixed values are not.
+        """
         held = self.request.get("changes", {})
-        return {PREPROCESS: held[PREPROCESS], **changes} if PREPROCESS in held else changes
+        own = {
+            name: value
+            for name, value in changes.items()
+            if name not in held or typed(held[name]) != typed(value)
+        }
+        return {PREPROCESS: held[PREPROCESS], **own} if PREPROCESS in held else own
 
     def serving(self, fold: Fold) -> FoldOutcome | None:
         """A search serves any fold whose training images include its own."""
@@ -179,22 +186,4 @@ def fullest_first(outcomes: Iterable[Outcome]) -> list[Outcome]:
     return sorted(
         outcomes,
         key=lambda found: (bool(found.restrictions()), bool(found.request.get("usual_limits"))),
-    )
-
-
-def find_search(
-    method: type[Method], database: Database, changes: Mapping[str, Any], options: Options
-) -> Outcome:
-    """Return the newest local search that fits, or else the study's; a restricted one last."""
-    wanted = database.name, database.location, method.name, method.version, options.objective
-    for one in fullest_first([*stored_outcomes(options.results), *read_outcomes(SHIPPED_SEARCHES)]):
-        matches = (one.database, one.location, one.method, one.version, one.objective) == wanted
-        if matches and all(
-            fold and fold.best_under(changes) for fold in map(one.serving, database.folds)
-        ):
-            return one
-    under = f" under {PREPROCESS}={changes[PREPROCESS]}" if PREPROCESS in changes else ""
-    raise BenchmarkError(
-        f"{method.name} has not been tuned for {options.objective}{under} on the {database.split} "
-        f"split of {database.name}. Run `benchmark tune` with the same options."
     )

@@ -82,6 +82,26 @@ def test_a_format_1_setting_refuses_the_same_pixels(folder_db):
         benchmark.run(folder_db, "nguyen", params="old.json")
 
 
+def test_a_format_1_search_refuses_copies_of_the_images_at_hand(folder_db):
+    benchmark.tune(folder_db, "nguyen", ranges={"window": [5]})
+    path = next(Path("results").rglob("search.json"))
+    path.write_text(json.dumps({"format": 1, "searches": json.loads(path.read_text())["searches"]}))
+    for folder, suffix in [("images", ".jpg"), ("labels", ".png")]:
+        Path("copies", folder).mkdir(parents=True)
+        for file in (folder_db / folder).iterdir():
+            Image.open(file).resize((150, 150)).save(Path("copies", folder, file.stem + suffix))
+    with pytest.raises(ValueError, match="is a copy of one"):
+        benchmark.run("copies", "nguyen", params="tuned", train_db=folder_db)
+
+
+def test_a_format_1_setting_refuses_a_copy_of_an_image_beside_it(leaky_db, folder_db):
+    digest = array_digest(benchmark.read_image(folder_db / "images/01.png"))
+    setting = {"format": 1, "method": "nguyen", "parameters": {}, "training": [digest]}
+    Path("old.json").write_text(json.dumps(setting))
+    with pytest.raises(ValueError, match="Image copy of leaky is among"):
+        benchmark.run(leaky_db, "nguyen", params="old.json")
+
+
 def test_all_that_ships_recognises_copies():
     stored = [item for path in SHIPPED.glob("*.npz") for item in read_own_model(path).training]
     for outcome in read_outcomes(SHIPPED_SEARCHES):

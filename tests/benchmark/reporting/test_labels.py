@@ -41,6 +41,16 @@ def test_without_a_full_search_a_restricted_one_serves_under_its_own_name(folder
     assert "restricted to threshold=3" in cli("table", "--show", "parameters").out
 
 
+@pytest.mark.parametrize("held", [{"preprocess": "pad"}, {"threshold": 3}])
+def test_one_search_gives_one_row_however_it_is_asked_for(held, folder_db):
+    benchmark.tune(folder_db, "nguyen", **held)
+    benchmark.run(folder_db, "nguyen", params="tuned")
+    benchmark.run(folder_db, "nguyen", params="tuned", **held)
+    assert [record.contender.method for record in read_records(Path("results"))].count(
+        "nguyen"
+    ) == 1
+
+
 def test_a_search_that_its_cap_stops_says_so(folder_db):
     label, _ = first_row(benchmark.tune(folder_db, "azzopardi", max_rounds=1, random_start=True))
     assert label == "tuned for Acc (restricted: random start 0; max-rounds 1)"

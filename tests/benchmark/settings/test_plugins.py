@@ -3,6 +3,7 @@ import multiprocessing
 import subprocess
 import sys
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 from unittest.mock import Mock
 
@@ -138,6 +139,15 @@ def test_without_a_version_new_weights_give_new_results(command, folder_db):
     assert calls() == (8 if command is benchmark.run else 16)
     (shown,) = (record for record in read_records(Path("results")) if record.curves)
     assert summary(shown).auc > 50
+
+
+def test_without_a_version_a_search_serves_only_the_weights_that_it_was_made_with(folder_db):
+    write({"net.py": WEIGHTED.format(version=None)})
+    tuned = weighted_auc(benchmark.tune, folder_db, 1)
+    run = partial(benchmark.run, params="tuned")
+    assert weighted_auc(run, folder_db, 1) == tuned
+    with pytest.raises(ValueError, match="gives other results than when it was tuned"):
+        weighted_auc(run, folder_db, 1.3)
 
 
 def test_results_are_reused_while_the_declared_version_stays(folder_db):
