@@ -47,7 +47,15 @@ def shrunk(line):
     return line
 
 
-@pytest.mark.parametrize("page", [one for one in PAGES if blocks(one)], ids=lambda one: one.stem)
+def test_the_pages_and_their_examples_are_found():
+    """The tests below are made per page, so without pages they would pass."""
+    with_examples = {page.stem for page in PAGES if blocks(page)}
+    assert {"README", "api", "compare", "segment", "gpu", "cluster"} <= with_examples
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if blocks(page)], ids=lambda page: page.stem
+)
 def test_the_commands_and_examples_of_a_page_run(page, users_files, cli, monkeypatch):
     if page.stem == "gpu":
         pytest.importorskip("torch", reason="the extra `nets` is not installed")
@@ -77,7 +85,7 @@ def test_the_guides_plugin_is_the_built_in_one(eye):
     assert ours.mask.any()
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda one: str(one.relative_to(ROOT)))
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_lead_to_files_and_headings(page):
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
         path = page.parent / target if target else page
@@ -103,7 +111,6 @@ def test_the_runner_the_search_and_the_reporting_name_no_method():
         "storage/overlays.py",
         "analysis/rows.py",
         "reporting/**/*.py",
-        "api/page.py",
     ]
     files = [path for place in places for path in (ROOT / "benchmark").glob(place)]
     names = re.compile(rf"\b({'|'.join(METHODS)})\b", re.I)

@@ -8,26 +8,20 @@ from numpy.typing import ArrayLike, NDArray
 
 from benchmark.base.errors import BenchmarkError
 from benchmark.base.options import Name
-from benchmark.running.segmenter import make_segmenter
-from benchmark.running.vessel_locator import make_locator
+from benchmark.running.segmenter import make_locator, make_segmenter
 from benchmark.scoring.counts import Scores, count, scores
 from benchmark.scoring.maps import cut
 from benchmark.scoring.ranking import Ranking
 from benchmark.settings.setting import MethodName
 from benchmark.settings.vessel_widths import LENGTH_LIMIT, require_length_limit, widths_at_scale
-from databases import fov as fov_estimation
+from databases.fov import estimate_fov
 from databases.images import as_image, as_mask, is_surround
 from methods.arrays import Image, Mask, is_binary
-from methods.pipeline import Segmentation
+from methods.pipeline import Segmentation as Segmentation
 from methods.registry import DEFAULT
 from methods.widths.measuring import Segment
 
 _FEW_PIXELS = 1000  # a patch smaller than this may well lie mostly on a vessel
-
-
-def estimate_fov(image: ArrayLike) -> Mask:
-    """The field of view of a photograph: H x W, bool."""
-    return fov_estimation.estimate_fov(as_image(image))
 
 
 def segment(
@@ -40,12 +34,29 @@ def segment(
     model: Name | None = None,
     **parameters: object,
 ) -> Segmentation:
-    """Find the vessels of a photograph.
+    """Segment the vessels of a fundus image.
 
-    `image` is H x W x 3 (RGB) or H x W, as uint8, uint16 or float in [0, 1]. `fov` is estimated if
-    left out. Parameters are in pixels of this image; those left out take the published setting
-    nearest in FOV width, or what `params` says: "predicted" (for `objective`), or a saved setting.
-    A supervised method uses its shipped model, or the file `model`.
+    Parameters
+    ----------
+    image : array_like
+        H x W x 3 (RGB) or H x W, as uint8, uint16 or float in [0, 1]. It is reduced to 8 bits.
+    method : str or function
+        A name from `benchmark methods`, FILE.py:FUNCTION or a function.
+    fov : array_like, optional
+        H x W, True inside the field of view. By default it is estimated.
+    params : str or path
+        published (the setting nearest in FOV width, scaled), predicted, or a saved setting's file.
+    objective : str
+        The score that a predicted setting aims at: acc, auc or mcc.
+    model : path, optional
+        A supervised method's model. By default the shipped one.
+    **parameters
+        Parameters of the method, in pixels of this image.
+
+    Returns
+    -------
+    Segmentation
+        Has `score`, `mask` and `fov`, each H x W, and `blank`.
     """
     segmenter = make_segmenter(method, parameters, params, model, objective)
     return segmenter(*_with_fov(image, fov))
@@ -60,10 +71,28 @@ def widths(
     method: MethodName | None = None,
     model: Name | None = None,
 ) -> list[Segment]:
-    """Measure the widths of a photograph's vessels by Bankhead's method.
+    """Measure the widths of an image's vessels by Bankhead's method.
 
-    The vessels are located by `mask`, or by `method` with its `model`; by default by the shipped
-    network. Segments no longer than `min_length`, in percent of the FOV width, are left out.
+    Parameters
+    ----------
+    image : array_like
+        As for `segment`.
+    fov : array_like, optional
+        By default it is estimated.
+    mask : array_like, optional
+        The vessels to measure, in place of `method`.
+    min_length : float
+        Drop segments up to this percentage of the FOV width.
+    method : str or function, optional
+        The method that locates the vessels. By default compact.
+    model : path, optional
+        That method's model. By default the shipped one.
+
+    Returns
+    -------
+    list of Segment
+        Each has `widths` (NaN in gaps), `length`, and `centres`, `left` and `right` as row and
+        column.
     """
     require_length_limit(min_length)
     pixels, inside = _with_fov(image, fov)
@@ -80,7 +109,7 @@ def widths(
 def _with_fov(image: ArrayLike, fov: ArrayLike | None) -> tuple[Image, Mask]:
     pixels = as_image(image)
     if fov is None:
-        return pixels, fov_estimation.estimate_fov(pixels)
+        return pixels, estimate_fov(pixels)
     return pixels, _mask_like(fov, "fov", pixels, "image")
 
 
@@ -90,11 +119,24 @@ def evaluate(
     fov: ArrayLike | None = None,
     threshold: float | None = None,
 ) -> Scores:
-    """Score a prediction against a reference, in percent, inside `fov`.
+    """Score a prediction against a reference label.
 
-    `prediction` is a result of `segment`, a mask, or a score map. A map is cut at `threshold`, by
-    default 0.5; uint8 and uint16 maps count as fractions of their full range. A mask has no AUC.
-    `fov` may be left out for a result of `segment`, which carries its own.
+    Parameters
+    ----------
+    prediction : Segmentation or array_like
+        A result of `segment`, a mask or a score map. uint8 and uint16 maps count as fractions of
+        their range.
+    reference : array_like
+        H x W, True on vessels.
+    fov : array_like, optional
+        The pixels that count. Only a result of `segment` has its own.
+    threshold : float, optional
+        Where a score map is cut: by default 0.5. A map outside [0, 1] needs it.
+
+    Returns
+    -------
+    Scores
+        Has `mcc`, `acc`, `sn`, `sp`, `auc` and `f1`, in percent. A mask has no AUC.
     """
     if threshold is not None and not math.isfinite(threshold):
         raise BenchmarkError(f"threshold={threshold} is not valid: give a number.")

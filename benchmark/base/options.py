@@ -1,10 +1,11 @@
 """The choices that the command line and the Python API share."""
 
 import re
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, fields
 from os import PathLike, fspath
 from pathlib import Path
+from typing import Any
 
 from benchmark.base.errors import BenchmarkError, require_count, require_known
 
@@ -20,6 +21,46 @@ LANDMARKS = "landmarks"  # a picture too, for the methods that have them
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
+    """The options that several commands take. Their functions and `--help` quote these lines.
+
+    Parameters
+    ----------
+    params : str or path
+        The setting: published, tuned, predicted, or a saved setting's file.
+    objective : str
+        The score that a setting is tuned or predicted for: acc, auc or mcc.
+    model : str or path, optional
+        Use this model instead of training one: shipped, or a model's file.
+    train_db : str or path, optional
+        Train or tune on this database, and score on `db`.
+    split : str, optional
+        standard, landmark, first-n or two-fold. By default the database's own.
+    region : str
+        The pixels that count: fov or frame.
+    average : str
+        images for the mean over images, or pooled for all pixels together.
+    extras : bool
+        Add clDice, thin-vessel Sn, components, precision and AUPRC.
+    seed : int
+        Seeds training. It never changes a split.
+    jobs : int, optional
+        Images at a time. By default one per core, up to 8.
+    scheduler : str, optional
+        The address of a Dask scheduler, whose workers then do the work.
+    max_minutes : float, optional
+        Stop training a network after so many minutes. The same command resumes.
+    device : str
+        Where a network trains: cpu, cuda or cuda:N. auto takes a GPU if there is one.
+    data : path, optional
+        The folder of the databases. By default BENCHMARK_DATA, or your cache.
+    results : path
+        The folder of records, models and the cache.
+    save : str or list of str
+        Pictures to save: masks, scores, overlays (or all three), landmarks.
+    out : path, optional
+        The folder for those pictures. By default RESULTS/pictures.
+    """
+
     params: str = "published"
     objective: str = "acc"
     model: str | None = None
@@ -61,13 +102,29 @@ class Options:
             )
 
 
+def resolve_options(arguments: Mapping[str, Any], own: Iterable[str] = ()) -> Options:
+    """Return the options among a command's arguments, where None stands for the default.
+
+    `own` names the arguments that share an option's name, but mean something else here.
+    """
+    conversions: dict[str, Callable[[Any], object]] = {
+        **dict.fromkeys(["params", "model", "train_db"], fspath),
+        **dict.fromkeys(["data", "results", "out"], Path),
+        "save": lambda kinds: expand(listed(kinds), PICTURES),
+    }
+    names = {field.name for field in fields(Options)}.difference(own)
+    given = {name: arguments[name] for name in names if arguments.get(name) is not None}
+    given |= {name: convert(given[name]) for name, convert in conversions.items() if name in given}
+    return Options(**given, quiet=not arguments["progress"])
+
+
 def listed(given: Name | Sequence[Name]) -> list[str]:
-    """The Python API takes one name wherever it takes several."""
+    """Return one name or several as a list of strings."""
     return [fspath(name) for name in ([given] if isinstance(given, str | PathLike) else given)]
 
 
 def expand[Item](names: Iterable[Item], everything: Iterable[str]) -> tuple[Item | str, ...]:
-    """The names once each, with `all` replaced by `everything`."""
+    """Return the names once each, with `all` replaced by `everything`."""
     groups: Iterable[Iterable[Item | str]] = (
         everything if name == "all" else [name] for name in names
     )

@@ -6,59 +6,38 @@ import io
 import os
 import sys
 import threading
-from typing import Annotated, Any, NoReturn
+from typing import Annotated, NoReturn
 
 import typer
-from typer.core import TyperGroup
 
 from benchmark._version import __version__
+from benchmark.api.batch import segment_files
+from benchmark.api.results import audit, compare, report
+from benchmark.api.running import predict, run, score, train, tune
 from benchmark.base.errors import BenchmarkError, OutOfTimeError
-from benchmark.cli import (
-    audit,
-    batch,
-    compare,
-    data,
-    methods,
-    predict,
-    report,
-    run,
-    score,
-    study,
-    table,
-    train,
-    tune,
-)
+from benchmark.cli import batch, data, methods, results, running, study
+from benchmark.cli.declaring import add_command
 
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+add_command(app, running.run, run)
+add_command(app, running.tune, tune)
+add_command(app, running.train, train)
+add_command(app, running.score, score, arguments=["predictions"])
+add_command(app, study.study)
+add_command(app, results.table)
+add_command(app, results.report, report)
+add_command(app, results.compare, compare, arguments=["a", "b"])
+add_command(app, results.audit, audit)
+add_command(app, batch.segment, segment_files, arguments=["images"])
+add_command(app, running.predict, predict)
+add_command(app, batch.widths, arguments=["images"])
+add_command(app, methods.methods, arguments=["method"])
 
-class _Commands(TyperGroup):
-    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
-        """Refuse a second database or method where one is taken: the parser keeps only the last."""
-        name, command, rest = super().resolve_command(ctx, args)
-        for option in command.params if command else ():
-            flag = option.opts[0]
-            uses = sum(word.partition("=")[0] == flag for word in rest)
-            if flag in ("--db", "--train-db", "--method") and not option.multiple and uses > 1:
-                raise BenchmarkError(f"`{name}` takes one {flag}. Run it once for each.")
-        return name, command, rest
-
-
-app = typer.Typer(
-    cls=_Commands, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
-)
-app.command()(run.run)
-app.command()(tune.tune)
-app.command()(train.train)
-app.command()(score.score)
-app.command()(study.study)
-app.command()(table.table)
-app.command()(report.report)
-app.command()(compare.compare)
-app.command()(audit.audit)
-app.command()(batch.segment)
-app.command()(predict.predict)
-app.command()(batch.widths)
-app.command()(methods.methods)
-app.add_typer(data.app, name="data")
+data_app = typer.Typer(help="List, get and check databases.")
+add_command(data_app, data.list_)
+add_command(data_app, data.get, arguments=["db", "more"])
+add_command(data_app, data.check, arguments=["db"])
+app.add_typer(data_app, name="data")
 
 # Typer exports only this subclass of its usage error, whose home moves between releases.
 _UsageError: type[Exception] = typer.BadParameter.__mro__[1]

@@ -1,32 +1,29 @@
 """`benchmark study`."""
 
+from __future__ import annotations
+
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
 
-from typer import Option
-
-from benchmark.base.errors import BenchmarkError
-from benchmark.base.options import DEFAULT_RESULTS, Options
-from benchmark.cli import shared
+from benchmark.base.errors import BenchmarkError, require_count
+from benchmark.base.options import DEFAULT_RESULTS, Name, resolve_options
+from benchmark.cli.compilation import explaining_compilation
 
 
 def study(
-    databases: shared.OnlyDatabases = None,
-    methods: shared.OnlyMethods = None,
-    out: Annotated[
-        Path, Option(metavar="DIR", help="Where the study's records, tables and plots go.")
-    ] = Path("results/study"),
-    networks: Annotated[
-        bool, Option("--networks", help="Train and score the networks instead; best on a GPU.")
-    ] = False,
-    seeds: Annotated[int, Option(min=1, metavar="N", help="Networks: repeat with N seeds.")] = 1,
-    max_minutes: shared.MaxMinutes = None,
-    device: shared.Device = "auto",
-    seed: shared.Seed = 0,
-    jobs: shared.Jobs = None,
-    scheduler: shared.Scheduler = None,
-    data: shared.Data = None,
-    results: shared.Results = DEFAULT_RESULTS,
+    db: Sequence[str] = ("all",),
+    method: Sequence[str] = ("all",),
+    out: str = "results/study",
+    networks: bool = False,
+    seeds: int = 1,
+    max_minutes: float | None = None,
+    device: str = "auto",
+    seed: int = 0,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    data: Name | None = None,
+    results: Name = DEFAULT_RESULTS,
+    progress: bool = True,
 ) -> None:
     """Run every classical method, published and tuned.
 
@@ -34,6 +31,19 @@ def study(
     resumes.
 
     benchmark study --db stare --method nguyen --out again
+
+    Parameters
+    ----------
+    db
+        Only these databases.
+    method
+        Only these methods.
+    out
+        The folder for the study's records, tables and plots.
+    networks
+        Train and score the networks instead; best on a GPU.
+    seeds
+        Repeat each network with so many seeds.
     """
     from benchmark.reporting.views import render_view
     from benchmark.study import classical
@@ -41,19 +51,11 @@ def study(
 
     if not networks and (seeds > 1 or device != "auto" or max_minutes is not None):
         raise BenchmarkError("--seeds, --device and --max-minutes go with --networks.")
-    options = Options(
-        seed=seed,
-        jobs=jobs,
-        scheduler=scheduler,
-        max_minutes=max_minutes,
-        device=device,
-        data=data,
-        results=results,
-    )
-    chosen = databases or ["all"], methods or ["all"], options, out
-    with shared.explaining_compilation():
+    require_count("--seeds", seeds, 1)
+    chosen = db, method, resolve_options(locals(), own=["out"]), Path(out)
+    with explaining_compilation():
         if networks:
             study_networks(*chosen, seeds)
         else:
             classical.study(*chosen)
-    print(render_view("networks" if networks else "summary", [out], "text"), end="")
+    print(render_view("networks" if networks else "summary", [Path(out)], "text"), end="")

@@ -1,11 +1,12 @@
 """What a method brings to each fold: a setting and a model, neither fitted on the test images."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from benchmark.base.digests import value_digest
 from benchmark.base.errors import BenchmarkError
+from benchmark.base.options import LANDMARKS, Options
 from benchmark.execution.context import Context
 from benchmark.fitting.given_models import require_extra, typical, with_model
 from benchmark.fitting.leaks import refuse_leaks
@@ -27,7 +28,7 @@ from benchmark.storage.records import Contender
 from benchmark.storage.saved_settings import saved_setting
 from databases.sample import Database
 from methods.contract import PREPROCESS, Method
-from methods.supervised import Supervised
+from methods.supervised import HasLandmarks, LongTrained, Supervised
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,23 @@ class Plan:
     @property
     def trains(self) -> bool:
         return self.model is None and issubclass(self.settings[0].method, Supervised)
+
+
+def refuse_unused_options(methods: Collection[type[Method]], options: Options) -> None:
+    """Refuse an option that would change nothing for these methods."""
+    if options.objective != "acc" and options.params not in ("tuned", "predicted"):
+        raise BenchmarkError(
+            f"--objective {options.objective} changes nothing without --params tuned or predicted."
+        )
+    if options.model and not any(issubclass(method, Supervised) for method in methods):
+        raise BenchmarkError("--model is for supervised methods, and this run has none.")
+    has_network = any(issubclass(method, LongTrained) for method in methods)
+    if options.device.startswith("cuda") and not has_network:
+        raise BenchmarkError("--device is for the built-in networks, and this run has none.")
+    if options.max_minutes is not None and (options.model or not has_network):
+        raise BenchmarkError("--max-minutes stops a network's training, and this run has none.")
+    if LANDMARKS in options.save and not all(issubclass(m, HasLandmarks) for m in methods):
+        raise BenchmarkError("--save landmarks is for methods that find landmarks.")
 
 
 def make_plan(

@@ -32,7 +32,6 @@ from databases.sample import Entry
 from methods.arrays import Doubles, is_binary
 from methods.contract import PREPROCESS
 
-MOST_PICTURES = 30
 _ONE_CAMERA = 1.15  # the FOV widths of one camera's pictures lie within this factor
 
 
@@ -73,8 +72,8 @@ def predict(
     given: Mapping[str, object],
     options: Options,
     known: Known,
-    use_labels: bool = False,
-    max_images: int = MOST_PICTURES,
+    use_labels: bool,
+    max_images: int,
 ) -> Predicted:
     """`source` is a folder of pictures, or a database. A built-in one is left out of the models."""
     require_count("--max-images", max_images, 1)
@@ -87,6 +86,8 @@ def predict(
         database = open_one_database(source, options)
         models, angle = models.without(database), angle or camera_angle(database)
         pictures = database.folds[0].train or database.folds[0].test
+    elif options.split:
+        raise BenchmarkError("--split is for a database: add --use-labels, or leave it out.")
     else:
         folder = Path(source).expanduser()
         below = [*folder.glob("*/"), *folder.glob("*/*/")]

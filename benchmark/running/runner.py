@@ -10,8 +10,7 @@ import numpy as np
 
 from benchmark.base.console import say
 from benchmark.base.digests import value_digest
-from benchmark.base.errors import BenchmarkError
-from benchmark.base.options import LANDMARKS, Options
+from benchmark.base.options import Options
 from benchmark.base.provenance import provenance
 from benchmark.execution.caching import Computed, Job, cached_map
 from benchmark.execution.context import Context, open_context
@@ -25,13 +24,13 @@ from benchmark.running.measuring import (
     extras_key,
     measure,
 )
-from benchmark.running.planning import Plan, fold_models, make_plan
+from benchmark.running.planning import Plan, fold_models, make_plan, refuse_unused_options
 from benchmark.scoring.counts import Counts
 from benchmark.scoring.registry import of_masks_alone
 from benchmark.settings.params import (
     PUBLISHED_PARAMS,
 )
-from benchmark.settings.setting import MethodName, choose_methods, left_out_of_all
+from benchmark.settings.setting import MethodNames, choose_methods, left_out_of_all
 from benchmark.storage.files import folder_name
 from benchmark.storage.records import (
     SECOND_OBSERVER,
@@ -43,7 +42,6 @@ from benchmark.storage.records import (
 )
 from databases.sample import Database
 from methods.registry import CLASSICAL
-from methods.supervised import HasLandmarks, Supervised
 
 
 class Entrant(NamedTuple):
@@ -55,17 +53,14 @@ class Entrant(NamedTuple):
 
 def run(
     database_names: Sequence[str],
-    method_names: Sequence[MethodName],
+    method_names: MethodNames,
     given: Mapping[str, object],
     options: Options,
 ) -> list[Record]:
     """Everything that can be refused is refused before the first image is segmented."""
     everything = predictable() if options.params == "predicted" else CLASSICAL
     methods = choose_methods(method_names, given, everything)
-    if options.model and not any(issubclass(method, Supervised) for method in methods):
-        raise BenchmarkError("--model is for supervised methods, and this run has none.")
-    if LANDMARKS in options.save and not all(issubclass(one, HasLandmarks) for one in methods):
-        raise BenchmarkError("--save landmarks is for methods that find landmarks.")
+    refuse_unused_options(methods, options)
     databases = open_databases(database_names, options)
     source = open_source(options, databases)
     with open_context(options) as context:

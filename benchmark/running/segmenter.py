@@ -24,8 +24,10 @@ from benchmark.storage.models import TrainedModel
 from benchmark.storage.saved_settings import saved_setting
 from methods import pipeline
 from methods.arrays import Image, Mask
+from methods.bankhead import Bankhead
 from methods.contract import PREPROCESS
 from methods.pipeline import Segmentation
+from methods.registry import DEFAULT
 from methods.supervised import Supervised
 
 
@@ -57,13 +59,16 @@ class Segmenter:
 
 
 def make_segmenter(
-    method_name: MethodName,
+    method_name: MethodName | None,
     given: Mapping[str, object],
     params: Name = "published",
     model: Name | None = None,
     objective: str = "acc",
 ) -> Segmenter:
-    method, params = find_method(method_name), fspath(params)
+    """Return a method, by default the shipped network, with its setting and model."""
+    method, params = find_method(DEFAULT if method_name is None else method_name), fspath(params)
+    if objective != "acc" and params != "predicted":
+        raise BenchmarkError(f"--objective {objective} changes nothing without --params predicted.")
     setting = published(method, None, changes_for(method, given))
     if params == "tuned":
         raise BenchmarkError("Tuned settings belong to a database: give a search's saved setting.")
@@ -78,3 +83,12 @@ def make_segmenter(
     elif model is not None:
         raise BenchmarkError(f"{method.name} is not trained, so it takes no model.")
     return Segmenter(setting, trained, source, models)
+
+
+def make_locator(method: MethodName | None, model: Name | None) -> Segmenter | None:
+    """Return the segmenter that locates vessels for `widths`.
+
+    Bankhead's method gives None: it has a setting for measuring, which `widths_at_scale` applies.
+    """
+    segmenter = make_segmenter(method, {}, model=model)
+    return None if segmenter.setting.method is Bankhead else segmenter

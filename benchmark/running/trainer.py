@@ -8,7 +8,7 @@ from benchmark.base.errors import BenchmarkError
 from benchmark.base.options import Options
 from benchmark.execution.context import open_context
 from benchmark.execution.opening import open_databases
-from benchmark.running.planning import make_plan, trainings
+from benchmark.running.planning import make_plan, refuse_unused_options, trainings
 from benchmark.settings.setting import choose_methods, left_out_of_all
 from benchmark.storage.models import write_model
 from databases.sample import Fold
@@ -32,6 +32,9 @@ def train(
             raise BenchmarkError(
                 f"{method.name} needs no training. These do: {', '.join(learners)}."
             )
+    refuse_unused_options(methods, options)
+    if all_images and options.split:
+        raise BenchmarkError("--all-images trains on every image, so leave out --split.")
     databases = open_databases(database_names, options)
     if all_images:
         databases = [

@@ -13,7 +13,7 @@ from benchmark.fitting.search.space import Request, parse_range
 from benchmark.fitting.transfer import transferred
 from benchmark.running import runner
 from benchmark.running.planning import Plan, make_plan, require_training_images
-from benchmark.settings.setting import MethodName, choose_methods, share_of
+from benchmark.settings.setting import MethodNames, choose_methods, share_of
 from benchmark.storage.records import Record
 from databases.sample import Database
 from methods.contract import Method
@@ -23,7 +23,7 @@ _ANY_WIDTH = 600  # for trying out a request before the images are read
 
 def tune(
     database_names: Sequence[str],
-    method_names: Sequence[MethodName],
+    method_names: MethodNames,
     given: Mapping[str, object],
     options: Options,
     request: Request,

@@ -22,6 +22,7 @@ _SAME_CAMERA = 1.05
 
 
 type MethodName = str | Callable[..., Any]  # in Python, a function may stand for a plug-in
+type MethodNames = MethodName | Sequence[MethodName]
 type Anchor = tuple[int, Method]  # a FOV width, and the parameters for it
 
 
@@ -97,10 +98,10 @@ def _anchor(method: type[Method], database: str) -> Anchor:
 
 
 def choose_methods(
-    names: Sequence[MethodName], given: Mapping[str, object], everything: Iterable[str] = CLASSICAL
+    names: MethodNames, given: Mapping[str, object], everything: Iterable[str] = CLASSICAL
 ) -> dict[type[Method], dict[str, Any]]:
     """The named methods, each with its share of the given parameters."""
-    methods = [find_method(name) for name in expand(names, everything)]
+    methods = [find_method(name) for name in expand(_listed(names), everything)]
     if not methods:
         raise BenchmarkError(f"No method is named. Choose from: {', '.join(everything)}.")
     if len({one.name for one in methods}) < len(methods):
@@ -108,8 +109,13 @@ def choose_methods(
     return {method: changes_for(method, given, methods) for method in methods}
 
 
-def left_out_of_all(names: Sequence[MethodName], command: str) -> str:
+def _listed(names: MethodNames) -> list[MethodName]:
+    return [names] if isinstance(names, str) or callable(names) else list(names)
+
+
+def left_out_of_all(names: MethodNames, command: str) -> str:
     """What to tell a user whose `all` leaves out the methods that train for long."""
+    names = _listed(names)
     skipped = [name for name in LONG_TRAINING if name not in names]
     if "all" not in names or not skipped:
         return ""
@@ -139,7 +145,7 @@ def share_of(
 ) -> dict[str, object]:
     """What is given for a method as `NAME` or `METHOD.NAME`; the second kind wins."""
     share = {}
-    for key in sorted(given, key=lambda key: "." in key):
+    for key in sorted(given, key=lambda key: "." in key[1:]):
         spec, _, name = key.rpartition(".")
         owner = plugin_name(spec)
         if owner:

@@ -19,6 +19,7 @@ from benchmark.settings.params import (
 )
 from benchmark.storage.records import SECOND_OBSERVER, Contender, Record
 
+_ASSUMED = "no --split was given: all images count, though some may have trained the method"
 _POOR_MCC = 30  # on DRIVE another eye's label scores 12 at most, and working methods about 70
 
 
@@ -63,6 +64,7 @@ def score_predictions(
             *(["resized where their size is not the image's"] if resize else []),
             *([f"cropped to the image at their {crop}"] if crop else []),
             *(["read from .npz files, not from any masks beside them"] if archived else []),
+            *([_ASSUMED] if len(database.folds) > 1 and not options.split else []),
             "what their method was trained on is not checked",
         ]
         contender = Contender(name, 0, params, changes, "; ".join(notes))
@@ -87,5 +89,9 @@ def _refuse_bad_request(
         raise BenchmarkError(f"--threshold {threshold} is not valid: give a number.")
     if training and threshold is not None:
         raise BenchmarkError("Give either --threshold or --train-predictions.")
-    if training and options.objective == "auc":
+    if not training and options.objective != "acc":
+        raise BenchmarkError(
+            f"--objective {options.objective} changes nothing without --train-predictions."
+        )
+    if options.objective == "auc":
         raise BenchmarkError("No threshold changes the AUC: give --objective acc or mcc.")

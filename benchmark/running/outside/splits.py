@@ -21,17 +21,19 @@ def open_predicted(name: str, folder: Path, options: Options) -> Database:
         return database
     entries = database.entries
     predicted = set(find_files(folder, database)[0])
-    tested = {
-        split: {entry.id for fold in make_folds(ids, list(entries.values())) for entry in fold.test}
-        for split, ids in description.splits.items()
+    folds = {
+        split: make_folds(ids, list(entries.values())) for split, ids in description.splits.items()
     }
+    tested = {split: {entry.id for fold in folds[split] for entry in fold.test} for split in folds}
     matching = [split for split in tested if tested[split] == predicted]
     # Predictions of every image are no sign of cross-validation: some may be of training images.
-    if "standard" in matching or (len(matching) == 1 and predicted != set(entries)):
+    if predicted != set(entries) and ("standard" in matching or len(matching) == 1):
         if not options.quiet:
             say(f"The predictions are of the test images of --split {matching[0]}.")
         return open_one_database(name, replace(options, split=matching[0]))
-    choices = "; ".join(_choice(split, ids, predicted) for split, ids in tested.items())
+    choices = "; ".join(
+        _choice(split, len(folds[split]), tested[split], predicted) for split in folds
+    )
     raise BenchmarkError(
         f"{description.title} has no official split, and {folder} holds predictions of "
         f"{len(predicted)} of its {len(entries)} images. Give the --split that you trained under: "
@@ -39,7 +41,8 @@ def open_predicted(name: str, folder: Path, options: Options) -> Database:
     )
 
 
-def _choice(split: str, tested: set[str], predicted: set[str]) -> str:
+def _choice(split: str, folds: int, tested: set[str], predicted: set[str]) -> str:
     missing = sorted(tested - predicted)
     named = ", ".join(missing) if len(missing) <= 3 else f"{len(missing)} of them"
-    return f"{split} tests {len(tested)}" + (f" (no prediction for {named})" if missing else "")
+    text = f"{split} tests {len(tested)}" + f" in {folds} folds of cross-validation" * (folds > 1)
+    return text + (f" (no prediction for {named})" if missing else "")

@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 from dataclasses import replace
+from itertools import batched
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -228,7 +229,9 @@ def test_the_command_loads_no_compiler():
     ],
 )
 def test_bad_input_gets_one_line(cli, arguments, words):
-    assert words in cli("audit", "--db", "drive", *AZZOPARDI, *arguments.split(), fails=True).err
+    usual = {"--db": "drive"} | dict(batched(AZZOPARDI, 2, strict=True))
+    kept = [f"{flag}={value}" for flag, value in usual.items() if flag not in arguments]
+    assert words in cli("audit", *kept, *arguments.split(), fails=True).err
 
 
 def test_published_figures_stand_apart_by_region_and_unranked():

@@ -84,3 +84,34 @@ def test_archives_import_with_one_from(shared, cli):
     assert Path(os.environ["BENCHMARK_DATA"], "STARE").is_dir()
     assert "present" in cli("data", "list").out
     assert "20 of 20 images; observers: ah, vk" in cli("data", "check", "stare").out
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("run --db a --method nguyen --params tuned --params published", "takes one --params"),
+        ("run --db a --method soares --model=a --model b", "takes one --model"),
+        ("score maps --db a --threshold 1 --threshold 2", "takes one --threshold"),
+        ("tune --db a --method nguyen --split a --split b", "takes one --split"),
+        ("data check a --data b --data c", "takes one --data"),
+        ("run --db a --method nguyen --set threshold=3 --set threshold=1", "threshold two values"),
+        ("tune --db a --method nguyen --range step=1,2 --range step=3", "step two values"),
+        ("run --db a --method nguyen --objective mcc", "without --params tuned"),
+        ("train --db a --method sofka --objective mcc", "without --params tuned"),
+        ("score maps --db a --objective mcc", "without --train-predictions"),
+        ("segment a --out b --objective mcc", "without --params predicted"),
+        ("run --db a --method nguyen --device cuda", "--device is for"),
+        ("train --db a --method soares --max-minutes 1", "--max-minutes stops"),
+        ("train --db a --method soares --all-images --split first-n", "leave out --split"),
+        ("predict --db a --method nguyen --split first-n", "--split is for a database"),
+    ],
+)
+def test_an_option_that_would_be_dropped_is_an_error(command, message, cli):
+    assert message in cli(*command.split(), fails=True).err
+
+
+def test_set_reaches_a_parameter_that_is_named_as_an_option(folder_db, cli):
+    Path("own.py").write_text("def f(image, fov, seed=0):\n    return fov * seed\n")
+    command = ("run", "--db", folder_db, "--method", "own.py:f", "--format", "json")
+    rows = [json.loads(cli(*command, "--set", f"seed={seed}").out)[0] for seed in (0, 1)]
+    assert [row["sn"] for row in rows] == [0, 100]

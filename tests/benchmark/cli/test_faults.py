@@ -392,7 +392,7 @@ def test_an_ordinary_user_runs_a_read_only_installation(ordinary_user, folder_db
 
 # What is in use after the imports, and some megabytes more.
 CAPPED = """
-import resource, benchmark.api.arrays, benchmark.api.commands
+import resource, benchmark.api.arrays, benchmark.running.runner, benchmark.batch.batching
 def cap(megabytes):
     size = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
     resource.setrlimit(resource.RLIMIT_AS, (size + megabytes * 2**20,) * 2)

@@ -19,7 +19,7 @@ from sklearn.metrics import precision_recall_curve, roc_curve
 
 import benchmark
 from benchmark.analysis.comparing import score_interval
-from benchmark.api.page import report
+from benchmark.api.results import report
 from benchmark.reporting import plots
 from benchmark.reporting.figures import distinct_style, panels
 from benchmark.reporting.page import cases

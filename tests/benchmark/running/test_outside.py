@@ -302,6 +302,32 @@ def test_predictions_that_include_training_images_need_a_split(predict_hrf):
     assert scored(folder, "hrf", split="standard")["images"] == 30
 
 
+@pytest.mark.parametrize(
+    ("name", "patterns"),
+    [
+        ("chase", ["CHASE_DB1/{}.png", "CHASE_DB1/{}_1stHO.png", "CHASE_DB1/{}_2ndHO.png"]),
+        (
+            "stare",
+            ["STARE/stare-images/{}.png", "STARE/labels-ah/{}.ah.png", "STARE/labels-vk/{}.vk.png"],
+        ),
+    ],
+)
+def test_predictions_of_every_image_do_not_pass_for_cross_validation(name, patterns, eye, tmp_path):
+    ids = BUILTIN[name].ids
+    for pattern, pixels in zip(patterns, [eye.image, eye.reference, eye.second], strict=True):
+        write(dict.fromkeys(ids, pixels), pattern, folder=tmp_path / "default-data")
+    folder = write(dict.fromkeys(ids, eye.reference))
+    with pytest.raises(ValueError, match=f"--split .* standard tests {len(ids)} in 2 folds"):
+        scored(folder, name)
+    assert scored(folder, name, split="standard")["images"] == len(ids)
+
+
+def test_a_row_says_when_all_of_a_users_images_count_by_default(folder_db, maps, cli):
+    command = ("score", write(maps), "--db", folder_db)
+    assert "some may have trained" in " ".join(cli(*command).out.split())
+    assert "some may have" not in " ".join(cli(*command, "--split", "two-fold").out.split())
+
+
 def test_doubtful_labels_are_named_on_standard_error_and_in_the_row(folder_db, samples, cli):
     write(
         {"01": samples[0].reference & False, "10": samples[3].reference},
