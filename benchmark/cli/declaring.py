@@ -28,7 +28,9 @@ class _Command(TyperCommand):
         """Refuse a second value for an option that takes one: the parser keeps only the last."""
         _, _, given = self.make_parser(ctx).parse_args(list(args))
         for option in given:
-            if given.count(option) > 1 and not (option.multiple or getattr(option, "is_flag", 0)):
+            if given.count(option) > 1 and not (
+                option.multiple or getattr(option, "is_flag", False)
+            ):
                 raise BenchmarkError(
                     f"`{self.name}` takes one {option.opts[0]}. Run it once for each."
                 )
