@@ -230,7 +230,8 @@ def test_the_command_loads_no_compiler():
 )
 def test_bad_input_gets_one_line(cli, arguments, words):
     usual = {"--db": "drive"} | dict(batched(AZZOPARDI, 2, strict=True))
-    kept = [f"{flag}={value}" for flag, value in usual.items() if flag not in arguments]
+    given = arguments.replace("=", " ").split()
+    kept = [f"{flag}={value}" for flag, value in usual.items() if flag not in given]
     assert words in cli("audit", *kept, *arguments.split(), fails=True).err
 
 
