@@ -70,7 +70,7 @@ def _works(root: Path, load: Load) -> Iterator[Work]:
         model = {"model": "shipped"} if issubclass(METHODS[name], Supervised) else {}
         arguments = {"db": db, "method": name, **model}
         yield Work(f"run {name}", "run", arguments, (), benchmark.run, load.test)
-    for name in (one for one in QUICK if any(SHIPPED.glob(f"{one}-*.npz"))):
+    for name in (name for name in QUICK if any(SHIPPED.glob(f"{name}-*.npz"))):
         arguments = {"db": db, "method": name}
         yield Work(f"train {name}", "train", arguments, (), benchmark.train, load.training)
     yield Work("tune bankhead", "tune", {"db": db, "method": "bankhead"}, (), benchmark.tune)
@@ -125,7 +125,7 @@ def _table(root: Path, load: Load) -> Table:
         return [f"{seconds:.2f}", f"{work.images * yardstick / seconds:.1f}" if work.images else ""]
 
     def keywords(work: Work) -> dict[str, Any]:
-        return {**work.arguments, **{one: tempfile.mkdtemp(dir=root) for one in work.fresh}}
+        return {**work.arguments, **{key: tempfile.mkdtemp(dir=root) for key in work.fresh}}
 
     rows = []
     for work in _works(root, load):

@@ -48,7 +48,7 @@ def sweeps(bench: Bench) -> Iterator[Figure]:
         keyed = {str(candidate): (candidate, model) for candidate in candidates}
         sweep = partial(sweep_image, InMemory(sample), data, keyed, values)
         swept = seconds(partial(_run_swept, sweep)) / len(candidates)
-        singles = [replace(one, **{one.swept: value}) for one in candidates for value in values]
+        singles = [replace(base, **{base.swept: value}) for base in candidates for value in values]
         alone = seconds_each(
             partial(_run_alone, sample, model), random.Random(0).sample(singles, 30)
         )
@@ -65,9 +65,9 @@ def _first_batch(method: type[Method]) -> tuple[list[Method], Sequence[float]]:
     space = space_for(method, "drive", 0, {"preprocess": "clahe"}, {})
     axes = dict(space.ranges)
     values = options(axes.pop(method.swept), None)
-    lines = [{name: one} for name, one in axes.items()] if space.strategy == "axes" else [axes]
+    lines = [{name: axis} for name, axis in axes.items()] if space.strategy == "axes" else [axes]
     candidates = []
-    for point in (one for line in lines for one in combinations_of(space.start, line)):
+    for point in (point for line in lines for point in combinations_of(space.start, line)):
         try:
             candidates += [method(**point)] if space.admits(point) else []
         except ParameterError:
@@ -86,6 +86,6 @@ def _run_alone(sample: Sample, model: Model, method: Method) -> object:
 
 def tuning(bench: Bench) -> Iterator[Figure]:
     tune = ("tune", "--db", bench.small_name, "--method", "nguyen", "--jobs")
-    one, two = (min(bench.command(*tune, jobs)[0] for _ in range(2)) for jobs in (1, 2))
+    serial, two = (min(bench.command(*tune, jobs)[0] for _ in range(2)) for jobs in (1, 2))
     yield at_most(f"tune nguyen on {bench.small_name}, two jobs", two, 20, "s")
-    yield Figure("the same against one job", f"{one / two:.2f} x", "1.7 x", one / two >= 1.7)
+    yield Figure("the same against one job", f"{serial / two:.2f} x", "1.7 x", serial / two >= 1.7)

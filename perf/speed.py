@@ -62,16 +62,16 @@ def proportion(bench: Bench) -> Iterator[Figure]:
     image, inside = bench.small[0].image, bench.small[0].fov
     mosaic = np.tile(image, (4, 4, 1)), np.tile(inside, (4, 4))
     for name, method in ((name, METHODS[name]) for name in CLASSICAL):
-        one, many = (
+        single, many = (
             seconds(partial(benchmark.segment, pixels, name, fov, **_lengths(method)))
             for pixels, fov in ((image, inside), mosaic)
         )
-        yield Figure(f"{name}, 16 x the pixels", f"{many / one:.1f} x the time")
+        yield Figure(f"{name}, 16 x the pixels", f"{many / single:.1f} x the time")
 
 
 def _lengths(method: type[Method]) -> dict[str, Any]:
     return {
-        name: getattr(method(), name) for name, one in method.parameters().items() if one.growth
+        name: getattr(method(), name) for name, item in method.parameters().items() if item.growth
     }
 
 
@@ -81,11 +81,16 @@ def mixture(bench: Bench) -> Iterator[Figure]:
     drawn = [
         draw_samples(
             Example(
-                method, one.image, method.prepare(one.image, one.fov), one.fov, one.reference, rng
+                method,
+                sample.image,
+                method.prepare(sample.image, sample.fov),
+                sample.fov,
+                sample.reference,
+                rng,
             ),
             200_000 // len(bench.small),
         )
-        for one in bench.small
+        for sample in bench.small
     ]
     features, is_vessel = (np.hstack(parts) for parts in zip(*drawn, strict=True))
 
@@ -98,12 +103,14 @@ def mixture(bench: Bench) -> Iterator[Figure]:
 
 
 def scoring(bench: Bench) -> Iterator[Figure]:
-    cases = [(benchmark.segment(one.image, "azzopardi", one.fov), one) for one in bench.small]
+    cases = [
+        (benchmark.segment(sample.image, "azzopardi", sample.fov), sample) for sample in bench.small
+    ]
 
     def scikit_learn(case: tuple[benchmark.Segmentation, Sample]) -> object:
         result, sample = case
         truth, score, mask = (
-            one[sample.fov] for one in (sample.reference, result.score, result.mask)
+            array[sample.fov] for array in (sample.reference, result.score, result.mask)
         )
         return roc_auc_score(truth, score), matthews_corrcoef(truth, mask)
 
@@ -115,7 +122,7 @@ def scoring(bench: Bench) -> Iterator[Figure]:
 
 def fov(bench: Bench) -> Iterator[Figure]:
     for name, samples, limit in [(bench.small_name, bench.small, 20), ("hrf", bench.large, 100)]:
-        elapsed = seconds_each(lambda one: benchmark.estimate_fov(one.image), samples)
+        elapsed = seconds_each(lambda sample: benchmark.estimate_fov(sample.image), samples)
         yield at_most(f"FOV estimate, {name}", 1000 * elapsed, limit, "ms")
 
 
@@ -132,9 +139,9 @@ def memory(bench: Bench) -> Iterator[Figure]:
     """Two HRF images to train on and two to score: memory follows the jobs, not the images."""
     entries = list(open_database("hrf", bench.data).test_entries.values())
     lines = [
-        {"image": str(one.image), "label": str(one.label), "split": side}
-        for one, side in zip(entries, ["train", "train", "test", "test"], strict=False)
-        if isinstance(one, FileEntry)
+        {"image": str(entry.image), "label": str(entry.label), "split": side}
+        for entry, side in zip(entries, ["train", "train", "test", "test"], strict=False)
+        if isinstance(entry, FileEntry)
     ]
     manifest = bench.scratch / "hrf.csv"
     manifest.write_text(csv_text(lines))
@@ -175,7 +182,7 @@ def main() -> None:
         bench = Bench(arguments.data, Path(scratch))
         figures = [figure for name in arguments.parts or PARTS for figure in PARTS[name](bench)]
     verdicts = {None: "", True: "yes", False: "NO"}
-    rows = [[one.work, one.measured, one.target, verdicts[one.met]] for one in figures]
+    rows = [[row.work, row.measured, row.target, verdicts[row.met]] for row in figures]
     print(as_markdown(Table(hardware(), ["Work", "Measured", "Target", "Met"], rows, 4)), end="")
 
 

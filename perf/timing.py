@@ -42,7 +42,7 @@ def seconds_each[Item](
 
 
 def yardstick(samples: Sequence[Sample]) -> float:
-    return seconds_each(lambda one: frangi(one.image[..., 1] / 255), samples, 2)
+    return seconds_each(lambda sample: frangi(sample.image[..., 1] / 255), samples, 2)
 
 
 def faster(work: str, ours: float, theirs: float, baseline: str, target: float | None) -> Figure:

@@ -18,11 +18,13 @@ def main() -> None:
         benchmark.run("phantom", "all", results=empty, extras=True)
         benchmark.predict("phantom", "nguyen", results=empty, max_images=1)
     rows = []
-    for module in (one for name, one in sorted(sys.modules.items()) if name.startswith("methods.")):
+    for module in (
+        sys.modules[name] for name in sorted(sys.modules) if name.startswith("methods.")
+    ):
         for name, kernel in vars(module).items():
             if hasattr(kernel, "inspect_llvm") and kernel.__module__ == module.__name__:
-                lanes = [int(one) for one in _WIDE.findall("".join(kernel.inspect_llvm().values()))]
-                wide = [one for one in lanes if one >= 4]
+                lanes = [*map(int, _WIDE.findall("".join(kernel.inspect_llvm().values())))]
+                wide = [count for count in lanes if count >= 4]
                 rows.append(
                     [f"{module.__name__}.{name}", str(len(wide)), str(max(wide, default=1))]
                 )

@@ -25,7 +25,7 @@ def bytes_digest(content: bytes) -> str:
 
 
 def file_digest(path: Path) -> str:
-    """Empty for anything but a regular file that can be read."""
+    """Return the digest of a file; empty unless it is a regular file that can be read."""
     with suppress(OSError):
         if path.is_file():
             with path.open("rb") as file:
@@ -34,5 +34,5 @@ def file_digest(path: Path) -> str:
 
 
 def value_digest(*values: object) -> str:
-    """Of anything that JSON can hold."""
+    """Return the digest of values that JSON can hold."""
     return bytes_digest(json.dumps(values, sort_keys=True).encode())

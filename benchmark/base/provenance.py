@@ -1,4 +1,4 @@
-"""When, with what and on what a result was made."""
+"""The time, library versions and hardware that a record states."""
 
 import platform
 import sys

@@ -1,4 +1,4 @@
-"""Do a task on every picture: resumable, and undisturbed by bad files and dying workers."""
+"""Do a task on every image. A batch resumes, and outlives bad files and dying workers."""
 
 from collections import Counter
 from collections.abc import Container, Iterator, Sequence
@@ -127,10 +127,10 @@ def _work_through(
 
 
 def _is_output_folder(folder: Path) -> bool:
-    """Outputs may lie among the inputs, and must not be taken for pictures the next time."""
+    """Whether a folder holds an earlier batch's outputs, which may lie among the inputs."""
     return any(
-        one.name in (*task.suffixes, EDITED) and ledger_path(one.parent, task.command).exists()
-        for one in (folder, *folder.parents)
+        above.name in (*task.suffixes, EDITED) and ledger_path(above.parent, task.command).exists()
+        for above in (folder, *folder.parents)
         for task in _TASKS
     )
 

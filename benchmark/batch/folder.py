@@ -47,7 +47,7 @@ class OutputFolder:
         return replace(item, files=dict.fromkeys(self.task.kinds, "") | dict(item.files))
 
     def _new_item(self, picture: str, names: Iterator[str], given: set[str]) -> Item:
-        """A name stays with its first picture, also when that is moved or copied."""
+        """Return a new item, or the existing one if its image has been moved or copied here."""
         while owner := self.ledger.of_name(name := next(names)):
             if owner.content:
                 same = owner.content == file_digest(Path(picture))
@@ -74,7 +74,7 @@ class OutputFolder:
         return True
 
     def store(self, item: Item, content: str, identity: str, outcome: Outcome) -> Item:
-        """Outputs of another picture or setting go, so that none is taken for this one's."""
+        """Write an image's outputs, and remove those that another image or setting made."""
         content = content or item.content  # a picture that is out of reach has not changed
         same = (item.content, item.task) == (content, identity)
         files = dict(item.files)
@@ -100,7 +100,7 @@ class OutputFolder:
         return item
 
     def _rescue_edit(self, item: Item, kind: str, new: bytes) -> None:
-        """An output that has changed since it was written may hold somebody's corrections."""
+        """Move an output aside if it was edited since it was written: it may hold corrections."""
         path = self.path(kind, item.name)
         found = file_digest(path) if item.files.get(kind) else ""
         if found and found not in (item.files[kind], bytes_digest(new)):
@@ -110,7 +110,7 @@ class OutputFolder:
             self.rescued.append(kept)
 
     def rows(self, inputs: Inputs) -> Iterator[dict[str, Cell]]:
-        """Of the inputs, and of what earlier commands did with pictures from other places."""
+        """Yield the status rows of the inputs, and of earlier commands' images from elsewhere."""
         given = set(inputs.pictures)
         roots = tuple(f"{root}{os.sep}" for root in inputs.roots if root.is_dir())
         sizes = ("width", "height", "fov_width", "fov_pixels")
@@ -130,7 +130,7 @@ class OutputFolder:
 
 
 def require_apart(inputs: Inputs, out: Path, task: Task) -> None:
-    """Pictures where outputs go could be overwritten, or passed over as outputs the next time."""
+    """Refuse inputs in the output folders, where they could be overwritten or passed over."""
     folders = tuple(os.path.realpath(out / kind) + os.sep for kind in task.suffixes)
     for picture in inputs.pictures:
         if os.path.realpath(picture).startswith(folders):

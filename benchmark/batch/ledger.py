@@ -1,4 +1,4 @@
-"""What an output folder remembers: whose each name is, which files are ours, and what is done."""
+"""The index of an output folder: each image's name, its output files and its status row."""
 
 import json
 import sqlite3
@@ -33,7 +33,7 @@ class Item:
 
 
 class Ledger:
-    """All text is kept as JSON, which also holds file names that are not valid Unicode."""
+    """The items, stored as JSON, which also holds file names that are not valid Unicode."""
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
@@ -48,15 +48,15 @@ class Ledger:
         return self._select("ORDER BY name")
 
     def put(self, items: Iterable[Item]) -> None:
-        """All or none. Each is visible as soon as it is taken from `items`."""
+        """Store all items or none. Each is visible as soon as it is taken from `items`."""
         with self._connection:
             for item in items:
-                cells = [json.dumps(one) for one in (item.picture, folded(item.name), vars(item))]
+                cells = [json.dumps(cell) for cell in (item.picture, folded(item.name), vars(item))]
                 self._connection.execute("INSERT OR REPLACE INTO items VALUES (?, ?, ?)", cells)
 
     def _select(self, clause: str, *values: str) -> Iterator[Item]:
         query = f"SELECT item FROM items {clause}"
-        rows = self._connection.execute(query, [json.dumps(one) for one in values])
+        rows = self._connection.execute(query, [json.dumps(value) for value in values])
         try:
             for (item,) in rows:
                 yield msgspec.convert(json.loads(item), Item)
@@ -72,7 +72,7 @@ def ledger_path(out: Path, command: str) -> Path:
 
 @contextmanager
 def open_ledger(path: Path) -> Iterator[Ledger]:
-    """Locked for as long as it is open, so that two commands never write into one folder."""
+    """Open and lock the ledger, so that two commands never write into one folder."""
     with open_sqlite(path, "--out", "Give another --out.", patience=1) as connection:
         connection.execute("PRAGMA locking_mode = EXCLUSIVE")
         connection.execute("PRAGMA journal_mode = WAL")  # a commit then waits for no disk

@@ -1,4 +1,4 @@
-"""Pairs pictures with the vessel masks that a user has made of them."""
+"""Pair images with the vessel masks that a user has made of them."""
 
 import os
 import re

@@ -9,7 +9,7 @@ import numpy as np
 
 from benchmark.base.errors import require_known
 from benchmark.base.options import expand
-from benchmark.batch.task import Cell, Findings, origin_of
+from benchmark.batch.task import Cell, Outcome, origin_of
 from benchmark.running.segmenter import Segmenter
 from benchmark.storage.overlays import vessel_overlay
 from benchmark.storage.pictures import npy_bytes, png_bytes
@@ -48,7 +48,7 @@ class SegmentTask:
     def origin(self, picture: str) -> Mapping[str, Cell]:
         return origin_of(self.segmenter)
 
-    def __call__(self, picture: str, image: Image, fov: Mask) -> Findings:
+    def __call__(self, picture: str, image: Image, fov: Mask) -> Outcome:
         result = self.segmenter(image, fov)
         encoders: dict[str, Callable[[], bytes]] = {
             "masks": lambda: png_bytes(result.mask),
@@ -57,10 +57,10 @@ class SegmentTask:
             "overlays": lambda: png_bytes(vessel_overlay(image, result.mask)),
         }
         percent = 100 * int(np.count_nonzero(result.mask)) / max(int(np.count_nonzero(fov)), 1)
-        doubts = []
+        doubt = ""
         if result.blank:
-            doubts = ["blank, so nothing is marked"]
+            doubt = "blank, so nothing is marked"
         elif not PLAUSIBLE[0] <= percent <= PLAUSIBLE[1]:
-            doubts = [f"implausible vessel share of {percent:.1f} %"]
+            doubt = f"implausible vessel share of {percent:.1f} %"
         files = {kind: encoders[kind]() for kind in self.kinds}
-        return Findings(files, {"vessel_percent": round(percent, 3)}, doubts)
+        return Outcome({"vessel_percent": round(percent, 3)}, files, doubt)

@@ -1,4 +1,4 @@
-"""What a batch does with each picture. This part runs in the workers, and writes nothing."""
+"""Read one image and do a batch's task on it. This runs in the workers, and writes nothing."""
 
 import time
 from collections.abc import Mapping, Sequence
@@ -24,10 +24,10 @@ ORIGIN_COLUMNS = ("method", "method_version", "model", "model_digest", "version"
 
 
 @dataclass(frozen=True)
-class Findings:
-    files: Mapping[str, bytes]  # by kind
-    figures: Mapping[str, Cell]  # by column
-    doubts: Sequence[str]  # why the picture is worth a look
+class Outcome:
+    row: Mapping[str, Cell]  # by column of the status table
+    files: Mapping[str, bytes] = field(default_factory=dict)  # by kind
+    doubt: str = ""  # why the image is worth a look
 
 
 class Task(Protocol):
@@ -42,27 +42,21 @@ class Task(Protocol):
 
     @property
     def kinds(self) -> Sequence[str]:
-        """The outputs that are wanted. Each has a folder of its name."""
+        """The kinds of output that are wanted. Each has a folder of its name."""
 
     def identity(self, picture: str) -> str:
-        """A digest of all that a picture's outputs depend on, apart from its own file."""
+        """Return a digest of all that an image's outputs depend on, apart from its own file."""
 
     def origin(self, picture: str) -> Mapping[str, Cell]:
-        """The cells of a picture's status row that say what made it."""
+        """Return the cells of an image's status row that say what made it."""
 
-    def __call__(self, picture: str, image: Image, fov: Mask) -> Findings: ...
+    def __call__(self, picture: str, image: Image, fov: Mask) -> Outcome: ...
 
 
 def origin_of(segmenter: Segmenter) -> dict[str, Cell]:
     method, model = segmenter.setting.method, segmenter.model
     cells: dict[str, Cell] = {"method": method.name, "method_version": str(method.version)}
     return cells | ({"model": segmenter.source, "model_digest": model.digest} if model else {})
-
-
-@dataclass(frozen=True)
-class Outcome:
-    row: Mapping[str, Cell]
-    files: Mapping[str, bytes] = field(default_factory=dict)
 
 
 def failure(reason: str) -> Outcome:
@@ -75,7 +69,7 @@ def attempt(task: Task, picture: str) -> Outcome:
         image = read_image(Path(picture))
         fov = estimate_fov(image)
         found = task(picture, image, fov)
-        doubts = [*_doubts(image, fov), *found.doubts]
+        doubts = "; ".join(filter(None, [*_doubts(image, fov), found.doubt]))
     except DataError as error:
         return failure(str(error))
     except Exception as error:  # whatever one picture provokes, the others go on
@@ -84,12 +78,12 @@ def attempt(task: Task, picture: str) -> Outcome:
         return failure(f"{type(error).__name__}: {error}")
     row: dict[str, Cell] = {
         "status": "flagged" if doubts else "done",
-        "reason": "; ".join(doubts),
+        "reason": doubts,
         "width": image.shape[1],
         "height": image.shape[0],
         "fov_width": fov_width(fov),
         "fov_pixels": int(np.count_nonzero(fov)),
-        **found.figures,
+        **found.row,
         "seconds": round(time.perf_counter() - started, 4),
         **task.origin(picture),
         "version": __version__,

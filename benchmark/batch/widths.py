@@ -8,7 +8,7 @@ from typing import ClassVar
 import numpy as np
 
 from benchmark.base.digests import file_digest, value_digest
-from benchmark.batch.task import Cell, Findings, origin_of
+from benchmark.batch.task import Cell, Outcome, origin_of
 from benchmark.running.segmenter import Segmenter
 from benchmark.settings.vessel_widths import (
     LENGTH_LIMIT,
@@ -72,7 +72,7 @@ class WidthsTask:
             return origin_of(self.locator)
         return {"method": Bankhead.name, "method_version": str(Bankhead.version)}
 
-    def __call__(self, picture: str, image: Image, fov: Mask) -> Findings:
+    def __call__(self, picture: str, image: Image, fov: Mask) -> Outcome:
         if isinstance(self.locator, Mapping):
             vessels: Mask | None = _read_vessels(self.locator[picture], fov)
         else:
@@ -86,11 +86,11 @@ class WidthsTask:
             files["profiles"] = _table(PROFILE_COLUMNS, map(_profiles, segments))
         figures: dict[str, Cell] = {"segments": len(segments)}
         if not segments:
-            return Findings(files, figures, ["no vessel is long enough to measure"])
-        widths = np.concatenate([one.widths for one in segments])
+            return Outcome(figures, files, "no vessel is long enough to measure")
+        widths = np.concatenate([segment.widths for segment in segments])
         figures["mean_width"] = round(float(np.nanmean(widths)), 3)
         figures["median_width"] = round(float(np.nanmedian(widths)), 3)
-        return Findings(files, figures, [])
+        return Outcome(figures, files)
 
 
 def _read_vessels(path: Path, fov: Mask) -> Mask:
@@ -111,10 +111,8 @@ def _summary(segment: Segment) -> list[list[float]]:
 
 
 def _profiles(segment: Segment) -> list[list[float]]:
-    points = (one[:, ::-1] for one in (segment.centres, segment.left, segment.right))
-    rows: list[list[float]] = np.column_stack([segment.widths, *points])[
-        ~np.isnan(segment.widths)
-    ].tolist()
+    xy = (points[:, ::-1] for points in (segment.centres, segment.left, segment.right))
+    rows: list[list[float]] = np.c_[segment.widths, *xy][~np.isnan(segment.widths)].tolist()
     return rows
 
 

@@ -46,7 +46,7 @@ class Context:
 
     @cached_property
     def cache(self) -> Cache:
-        """Opened on first use, so that a request that is refused leaves nothing behind."""
+        """The cache, opened on first use so that a refused command leaves no file behind."""
         return self._resources.enter_context(open_cache(self.options.results))
 
     def run_id(self, method: type[Method], database: str) -> str:
@@ -69,7 +69,7 @@ class Context:
     def map[Item, Result](
         self, label: str, work: Callable[[Item], Result], items: Sequence[Item]
     ) -> Iterator[tuple[int, Result]]:
-        """(position, result) as results arrive, with a progress bar."""
+        """Yield (position, result) as results arrive, and show a progress bar."""
         if not items:
             return
         task = partial(_on_device, work, self.options.device)
@@ -79,7 +79,7 @@ class Context:
                 show(done)
 
     def fingerprints(self, entries: Iterable[Entry]) -> list[Fingerprint]:
-        """Each image is read for this once per command."""
+        """Return each entry's fingerprint. An image is read for this once per command."""
         entries = list(entries)
         new = [entry for entry in dict.fromkeys(entries) if entry not in self._fingerprints]
         for position, result in self.map("reading", _load_fingerprint, new):

@@ -1,9 +1,9 @@
-"""From the files and folders that a user names to pictures, each with a name for its outputs."""
+"""Find the images in the files and folders that a user names, and name their outputs."""
 
 import os
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
-from itertools import count
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain, count, repeat
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
@@ -20,8 +20,8 @@ class Inputs(NamedTuple):
 def find_pictures(
     given: Sequence[Path], is_output: Callable[[Path], bool] = lambda _: False
 ) -> Inputs:
-    """A file that is named is tried whatever its suffix; a folder is searched for pictures."""
-    roots = [Path(os.path.abspath(one.expanduser())) for one in given]  # noqa: PTH100 (keeps links)
+    """Return the named files, whatever their suffixes, and the images in the named folders."""
+    roots = [Path(os.path.abspath(path.expanduser())) for path in given]  # noqa: PTH100 (keeps links)
     if not any(root.exists() for root in roots):
         raise BenchmarkError(
             f"{roots[0] if roots else 'The input'} does not exist. Name pictures, or their folder."
@@ -47,8 +47,11 @@ def find_pictures(
 
 
 def name_choices(inputs: Inputs) -> Iterator[tuple[str, Iterator[str]]]:
-    """Each picture with names for its outputs, the best first: its place below what all share."""
-    present = (one if one.is_dir() else one.parent for one in inputs.roots if one.exists())
+    """Yield each image with candidate names for its outputs, the best first.
+
+    A name is the image's path below the folder that all inputs share.
+    """
+    present = (root if root.is_dir() else root.parent for root in inputs.roots if root.exists())
     base = os.path.commonpath([drive_as_folder(folder) for folder in present])
 
     def names(picture: str) -> tuple[str, str]:
@@ -60,10 +63,5 @@ def name_choices(inputs: Inputs) -> Iterator[tuple[str, Iterator[str]]]:
     uses = Counter(folded(names(picture)[0]) for picture in inputs.pictures)
     for picture in inputs.pictures:
         short, whole = names(picture)
-        yield picture, _choices([short, whole] if uses[folded(short)] == 1 else [whole])
-
-
-def _choices(names: Collection[str]) -> Iterator[str]:
-    *_, last = names
-    yield from names
-    yield from (f"{last}-{number}" for number in count(2))
+        plain = [short, whole] if uses[folded(short)] == 1 else [whole]
+        yield picture, chain(plain, map("{}-{}".format, repeat(whole), count(2)))

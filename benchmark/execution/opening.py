@@ -1,4 +1,4 @@
-"""From the names that a user gives to open databases, downloading those that are missing."""
+"""Open the databases that a user names, and download those that are missing."""
 
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
@@ -15,7 +15,7 @@ from databases.sample import Database
 
 
 def open_databases(names: Sequence[str], options: Options) -> list[Database]:
-    """`all` means the real databases that can be had; the others are named and left out."""
+    """Open databases by name. For `all`, one that cannot be downloaded is left out with a note."""
     data = options.data or default_data_dir()
     databases = {}
     for given in expand(names, BUILTIN):
@@ -42,11 +42,11 @@ def open_one_database(name: str, options: Options) -> Database:
 
 
 def open_source(options: Options, scored: Sequence[Database]) -> Database | None:
-    """The database that --train-db names, under its standard split."""
+    """Open the database that --train-db names, under its standard split."""
     if options.train_db is None:
         return None
     source = open_one_database(options.train_db, replace(options, split=None))
-    if any((one.name, one.location) == (source.name, source.location) for one in scored):
+    if any((other.name, other.location) == (source.name, source.location) for other in scored):
         raise BenchmarkError("--train-db must be another database than those that --db scores.")
     return source
 

@@ -1,4 +1,4 @@
-"""Mapping work over images, on threads or on a Dask cluster.
+"""Map work over images, on threads or on a Dask cluster.
 
 Both are `concurrent.futures` executors. joblib's threads come from `multiprocessing`, which under
 Python 3.14 gives them named semaphores and a process to track those.

@@ -56,7 +56,7 @@ def isolated_map[Item, Result](
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-    """cloudpickle evaluates annotations, which may name what only a type checker imports."""
+    """A cloudpickler that accepts annotations whose names only a type checker imports."""
 
     def reducer_override(self, value: object) -> Any:
         if isinstance(value, FunctionType):
@@ -113,7 +113,7 @@ class _Worker[Item, Result]:
 
 
 def _serve() -> None:
-    """Until a pipe breaks, so that the worker of a killed parent ends with its current item."""
+    """Answer requests until a pipe breaks, so that a worker ends when its parent is killed."""
     requests, results = sys.stdin.buffer, os.dup(1)
     os.dup2(2, 1)  # what a library prints must not get among the results
     with suppress(*_BROKEN_PIPE), os.fdopen(results, "wb") as pipe:

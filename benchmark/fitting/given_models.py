@@ -1,4 +1,4 @@
-"""Pairing a setting with a model that is trained already: a shipped one, or a user's file."""
+"""Pair a setting with a model that is trained already: a shipped one, or a user's file."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -50,7 +50,7 @@ def _with_shipped_model(setting: Setting) -> tuple[Setting, TrainedModel]:
     setting = published(method, None, setting.changes)
     model = shipped_model(_supervised(setting))
     own = {k: v for k, v in model.parameters.items() if method.parameters()[k].step == Step.DECIDE}
-    anchors = tuple((width, replace(one, **own)) for width, one in setting.anchors)
+    anchors = tuple((width, replace(anchor, **own)) for width, anchor in setting.anchors)
     return replace(setting, anchors=anchors), model
 
 
@@ -63,6 +63,7 @@ def require_extra(method: type[Method], training: bool) -> None:
 
 
 def typical(setting: Setting) -> Method:
+    """Return the setting's parameters at its first FOV width."""
     return setting.for_width(setting.anchors[0][0])
 
 

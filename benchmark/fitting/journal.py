@@ -1,4 +1,4 @@
-"""The harness's side of a long training: progress, the loss log, checkpoints and the time limit."""
+"""Progress, the loss log, checkpoints and the time limit of a long training."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -20,7 +20,7 @@ CHECKPOINT_SECONDS = 60
 
 
 class FileJournal(ExitStack):
-    """Its files lie beside the model that is being made."""
+    """Keeps a training's checkpoint and loss log beside the model's file."""
 
     def __init__(self, model: Path, label: str, later: int, context: Context) -> None:
         super().__init__()
@@ -67,7 +67,7 @@ class FileJournal(ExitStack):
     def keep(self, state: Model, losses: Sequence[str], finished: bool) -> None:
         write_arrays(state, {}, self.checkpoint_file)
         rows = [
-            {"step": step, **{name: round(one, 6) for name, one in zip(losses, row, strict=True)}}
+            {"step": step, **{name: round(loss, 6) for name, loss in zip(losses, row, strict=True)}}
             for step, row in enumerate(state["log"].tolist(), 1)
         ]
         write_file(self._log_file, csv_text(rows).encode())

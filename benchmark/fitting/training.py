@@ -53,20 +53,20 @@ class Training:
         )
 
     def path(self) -> Path:
-        """Named for all that the model depends on."""
+        """Return the model's file, whose name is a digest of all that the model depends on."""
         method, options = self.setting.method, self.context.options
         assert issubclass(method, Supervised)
         images = [
-            (one.data, self.setting.for_width(one.fov_width).values(Step.FIT))
-            for one in self.context.fingerprints(self.entries)
+            (image.data, self.setting.for_width(image.fov_width).values(Step.FIT))
+            for image in self.context.fingerprints(self.entries)
         ]
         tuned_on = [*map(pixel_digest, self._also_tuned_on())]
         key = value_digest(method.name, method.version, options.seed, images, tuned_on)
         return options.results / "models" / f"{method.name}-{key[:16]}{method.model_suffix}"
 
     def _also_tuned_on(self) -> list[str]:
-        """A model carries its setting, and so must refuse the images that tuned it as well."""
-        own = {one.pixels for one in self.context.fingerprints(self.entries)}
+        """Return the fingerprints of any other images that tuned the model's setting."""
+        own = {image.pixels for image in self.context.fingerprints(self.entries)}
         return sorted({item for item in self.setting.training if pixel_digest(item) not in own})
 
     def fingerprints(self) -> tuple[str, ...]:
@@ -74,6 +74,7 @@ class Training:
         return *self.context.stored_fingerprints(self.entries), *self._also_tuned_on()
 
     def model(self) -> TrainedModel:
+        """Return the model, and fit it first unless its file exists."""
         path = self.path()
         if not path.exists():
             require_writable(path.parent)
@@ -99,8 +100,7 @@ class Training:
             ) from error
 
     def _fit(self) -> TrainedModel:
-        images = self.context.fingerprints(self.entries)
-        width = sorted(one.fov_width for one in images)[len(images) // 2]
+        width = self.context.median_fov_width(self.entries)
         method, seed = self.setting.for_width(width), self.context.options.seed
         assert isinstance(method, Supervised)
         with self.explaining_failure():
@@ -114,7 +114,7 @@ class Training:
 def _on_example[Result](
     work: Callable[[Example[Any]], Result], setting: Setting, seed: int, entry: Entry
 ) -> list[Result]:
-    """Nothing for a blank picture."""
+    """Return a list with the result of `work` on a training image; empty for a blank image."""
     sample = entry.load()
     method = setting.for_width(fov_width(sample.fov))
     plane = method.prepare(sample.image, sample.fov)

@@ -1,6 +1,7 @@
-"""A setting that was tuned on one database, made ready for the pictures of another."""
+"""Scale a setting that was tuned on one database to the images of another."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from benchmark.fitting.search.outcome import Outcome
@@ -18,7 +19,7 @@ def transferred(
 
 
 def in_proportion(method: type[Method], search: Outcome, changes: Mapping[str, Any]) -> Setting:
-    """The first fold's setting, unchanged at its own FOV width and in proportion at any other."""
+    """Return the first fold's setting, with its sizes in proportion to the FOV width."""
     fold = search.folds[0]
     best = method(**fold.best_under(changes)[0].parameters)
     origin = f"tuned on training images of {search.database}"
@@ -28,7 +29,7 @@ def in_proportion(method: type[Method], search: Outcome, changes: Mapping[str, A
 
 
 def _with_usual_growth(setting: Setting) -> Setting:
-    """Sizes grow more slowly than the FOV does, so they follow the published settings' growth."""
+    """Return the setting with sizes that grow as the published ones do: slower than the FOV."""
     ((width, best),) = setting.anchors
     widths = [BUILTIN[name].fov_width for name in GROWTH]
     ratios = [factor / usual_growth(width) for factor in GROWTH.values()]
@@ -38,6 +39,4 @@ def _with_usual_growth(setting: Setting) -> Setting:
     ]
     anchors[nearest_width(widths, width)[0]] = width, best
     origin = f"{setting.origin}, and grown as the published settings grow"
-    return Setting(
-        setting.method, origin, tuple(anchors), setting.changes, training=setting.training
-    )
+    return replace(setting, origin=origin, anchors=tuple(anchors))

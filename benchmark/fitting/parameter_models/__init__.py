@@ -1,1 +1,1 @@
-"""Parameters for a new camera, predicted from what its pictures show (Vostatek, section 3.3.2)."""
+"""Predict parameters for a new camera from what its images show (Vostatek, section 3.3.2)."""

@@ -17,7 +17,7 @@ REQUIRED_GAIN = 0.5
 
 @dataclass(frozen=True)
 class Rows:
-    """What a group of responses is fitted to."""
+    """The predictors and responses that a linear model is fitted to."""
 
     predictors: Sequence[Predictors]
     responses: Doubles  # a column each
@@ -25,12 +25,12 @@ class Rows:
     databases: Sequence[int]  # rows of one database are left out together
 
     def design(self, names: Sequence[str]) -> Doubles:
-        return np.array([[1, *(one[name] for name in names)] for one in self.predictors], float)
+        return np.array([[1, *(row[name] for name in names)] for row in self.predictors], float)
 
 
 @dataclass(frozen=True)
 class Fit:
-    """One set of predictors for a group of responses. With none, it predicts their means."""
+    """A linear model of a group of responses. Without predictors, it predicts their means."""
 
     predictors: tuple[str, ...]
     coefficients: Doubles  # the intercept's row, then one for each predictor; a column per response
@@ -41,13 +41,16 @@ class Fit:
 
 
 def subsets(names: Sequence[str], databases: int) -> list[tuple[str, ...]]:
-    """Those that leave a degree of freedom."""
+    """Return the subsets of predictors that leave a degree of freedom."""
     sizes = range(min(MOST_PREDICTORS, databases - 2) + 1)
-    return [one for size in sizes for one in combinations(names, size)]
+    return [subset for size in sizes for subset in combinations(names, size)]
 
 
 def fit(rows: Rows, names: tuple[str, ...]) -> Fit:
-    design, wanted = (one * rows.weights[:, None] for one in (rows.design(names), rows.responses))
+    """Fit weighted least squares, and measure its error on each database when left out."""
+    design, wanted = (
+        matrix * rows.weights[:, None] for matrix in (rows.design(names), rows.responses)
+    )
     kept = np.unique(rows.databases)[:, None, None] != np.array(rows.databases)[:, None]
     errors = (design @ _solve(design * kept, wanted) - wanted) * ~kept
     sizes = np.maximum((wanted**2).sum(axis=0), 1e-12)
@@ -56,7 +59,7 @@ def fit(rows: Rows, names: tuple[str, ...]) -> Fit:
 
 
 def adjusted_r2(rows: Rows, names: Sequence[str]) -> float | None:
-    """Of ordinary least squares, averaged over the responses that vary."""
+    """Return the adjusted R² of ordinary least squares, averaged over the responses that vary."""
     design, wanted = rows.design(names), rows.responses[:, np.ptp(rows.responses, axis=0) > 1e-9]
     if not wanted.size:
         return None
@@ -71,9 +74,12 @@ def _solve(design: Doubles, wanted: Doubles) -> Doubles:
 
 
 def choose(fits: Sequence[Fit], usual: Collection[tuple[str, ...]]) -> Fit:
-    """The best of the `usual` subsets, unless another is far better on the databases left out."""
-    best = min((one for one in fits if one.predictors in usual), key=lambda one: one.left_out_error)
-    for other in sorted(fits, key=lambda one: (len(one.predictors), one.left_out_error)):
+    """Return the best `usual` model, unless another is far better on the databases left out."""
+    best = min(
+        (model for model in fits if model.predictors in usual),
+        key=lambda model: model.left_out_error,
+    )
+    for other in sorted(fits, key=lambda model: (len(model.predictors), model.left_out_error)):
         if other.left_out_error < REQUIRED_GAIN * best.left_out_error:
             best = other
     return best

@@ -1,4 +1,4 @@
-"""One method's tuned settings on several databases, and the setting that they predict."""
+"""Predict a method's setting from its tuned settings on several databases."""
 
 import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -49,47 +49,54 @@ class Models:
 
     def without(self, database: Database) -> Self:
         own = database.name, database.location
-        others = [one for one in self.points if (one.search.database, one.search.location) != own]
+        others = [p for p in self.points if (p.search.database, p.search.location) != own]
         return replace(self, points=others)
 
     @cached_property
     def training(self) -> list[str]:
-        """Digests of the images that the settings were tuned on."""
+        """The fingerprints of the images that the settings were tuned on."""
         folds = (fold for point in self.points for fold in point.search.folds)
-        return sorted({pixels for fold in folds for pixels in fold.training.values()})
+        return sorted({image for fold in folds for image in fold.training.values()})
 
     @cached_property
     def preprocessing(self) -> str:
-        """The one that is asked for if it was searched, or else the best on training images."""
+        """The wanted preprocessing if it was searched, or else the best on training images."""
 
         def merit(choice: str) -> float:
             return fmean(
-                fmean(one.scores[point.search.objective] or 0 for one in _best(point, choice))
+                fmean(best.scores[point.search.objective] or 0 for best in _best(point, choice))
                 for point in self.points
             )
 
-        choices = sorted(one.parameters[PREPROCESS] for one in self.points[0].search.folds[0].best)
+        choices = sorted(
+            best.parameters[PREPROCESS] for best in self.points[0].search.folds[0].best
+        )
         wanted = self.wanted_preprocessing
         return str(wanted if wanted in choices else max(choices, key=merit))
 
     def tuned(self, name: str) -> tuple[list[str], Doubles]:
-        """The numbers of a parameter: their labels, and for each database the mean over folds."""
+        """Return the labels of a parameter's numbers, and their mean over folds per database."""
         parameter, rows = self.method.parameters()[name], []
         for point in self.points:
             bests = _best(point, self.preprocessing)
-            folds = [numbers_of(name, parameter, one.parameters[name]) for one in bests]
+            folds = [numbers_of(name, parameter, best.parameters[name]) for best in bests]
             rows.append([fmean(fold[label] for fold in folds) for label in folds[0]])
         return list(folds[0]), np.array(rows)
 
     def as_measured(self, group: Sequence[str]) -> Rows:
-        """One row for each database, as in the thesis."""
+        """Return one row for each database, as in the thesis."""
         count = len(self.points)
         numbers = np.hstack([self.tuned(name)[1] for name in group])
-        return Rows([one.predictors for one in self.points], numbers, np.ones(count), range(count))
+        return Rows(
+            [point.predictors for point in self.points], numbers, np.ones(count), range(count)
+        )
 
     def with_copies(self, group: Sequence[str]) -> Rows:
-        """Enlarging a picture enlarges its lengths and its best filters alike, and changes no
-        other parameter. Copies made so exclude the fits that only chance supports."""
+        """Return rows for each database at several sizes.
+
+        Enlarging an image enlarges its lengths and its best filters alike, and changes no other
+        parameter. These rows exclude the fits that only chance supports.
+        """
         grows = self.grows(group)
         lengths = np.hstack([self._lengths(name) for name in group])
         pairs = list(product(range(len(self.points)), COPIES))
@@ -97,7 +104,7 @@ class Models:
         return Rows(
             predictors,
             np.array([lengths[number] * ratio**grows for number, ratio in pairs]),
-            np.array([1 / one["ddf"] if grows else 1 for one in predictors]),  # relative errors
+            np.array([1 / row["ddf"] if grows else 1 for row in predictors]),  # relative errors
             [number for number, _ in pairs],
         )
 
@@ -105,15 +112,16 @@ class Models:
         return as_lengths(self.method.parameters()[name], self.tuned(name)[1])
 
     def fits(self, group: Sequence[str], available: Collection[str]) -> list[Fit]:
-        everywhere = set(available).intersection(*(one.predictors for one in self.points))
+        """Return a model for each subset of the available predictors."""
+        everywhere = set(available).intersection(*(point.predictors for point in self.points))
         key = tuple(group), tuple(name for name in MEANINGS if name in everywhere)
         if key not in self._fits:
             rows = self.with_copies(group)
-            self._fits[key] = [fit(rows, one) for one in subsets(key[1], len(self.points))]
+            self._fits[key] = [fit(rows, subset) for subset in subsets(key[1], len(self.points))]
         return self._fits[key]
 
     def chosen(self, group: Sequence[str], available: Collection[str]) -> Fit:
-        """Filters are matched to vessels, so sizes usually follow a width; the rest is constant."""
+        """Return the model to use: usually a vessel width for sizes, and a constant otherwise."""
         usual = [(name,) for name in WIDTHS] if self.grows(group) else [()]
         return choose(self.fits(group, available), usual)
 
@@ -121,8 +129,8 @@ class Models:
         return self.method.parameters()[group[0]].growth is not None
 
     def predict(self, predictors: Predictors) -> Prediction:
-        """Parameters that were not searched are those of the database nearest in FOV width."""
-        ratios = np.array([predictors["ddf"] / one.predictors["ddf"] for one in self.points])
+        """Predict a setting. Unsearched parameters come from the database nearest in FOV width."""
+        ratios = np.array([predictors["ddf"] / point.predictors["ddf"] for point in self.points])
         nearest = self.points[int(np.abs(np.log(ratios)).argmin())]
         values: dict[str, Any] = dict(_best(nearest, self.preprocessing)[0].parameters)
         chosen = {}
@@ -131,12 +139,12 @@ class Models:
             numbers = iter(best.predict(predictors))
             for name in group:
                 values[name], chosen[name] = self._value(name, numbers, ratios), best.predictors
-        used = [name for name in MEANINGS if any(name in one for one in chosen.values())]
+        used = [name for name in MEANINGS if any(name in names for names in chosen.values())]
         outside = filter(None, (self._outside(name, predictors[name]) for name in used))
         return Prediction(self.method(**self.method.reconciled(values)), chosen, list(outside))
 
     def _value(self, name: str, numbers: Iterator[float], ratios: Doubles) -> Any:
-        """A line may run anywhere, so it is held to the tuned values, as they are or scaled."""
+        """Return a parameter's value, clipped to the range of the tuned ones, plain or scaled."""
         parameter, known = self.method.parameters()[name], self._lengths(name)
         if parameter.growth:
             known = np.vstack([known, known * ratios[:, None]])
@@ -146,9 +154,7 @@ class Models:
     def _outside(self, name: str, value: float) -> str:
         fitted = [point.predictors[name] for point in self.points]
         low, high = min(fitted), max(fitted)
-        if low <= value <= high or any(
-            math.isclose(value, end, rel_tol=0.01) for end in (low, high)
-        ):
+        if math.isclose(value, min(max(value, low), high), rel_tol=0.01):
             return ""
         return f"{name} = {value:g} lies outside the fitted range, {low:g} to {high:g}"
 
@@ -163,13 +169,15 @@ def points_for(
     observations: Sequence[Observation],
     searches: Sequence[Outcome],
 ) -> list[Point]:
+    """Pair each database's predictors with the newest search of the method on it."""
+    wanted = method.name, method.version, objective
     own = {
-        (one.database, one.location): one
-        for one in reversed(searches)  # the newest wins
-        if (one.method, one.version, one.objective) == (method.name, method.version, objective)
+        (search.database, search.location): search
+        for search in reversed(searches)
+        if (search.method, search.version, search.objective) == wanted
     }
     return [
-        Point(one.predictors, own[one.database, one.location])
-        for one in observations
-        if (one.database, one.location) in own
+        Point(observation.predictors, search)
+        for observation in observations
+        if (search := own.get((observation.database, observation.location)))
     ]

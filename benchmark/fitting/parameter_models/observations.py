@@ -1,4 +1,4 @@
-"""What the study has measured on each database, as a file."""
+"""The file of the predictors that the study has measured on each database."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass

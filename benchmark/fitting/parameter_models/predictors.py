@@ -1,4 +1,4 @@
-"""The eight predictors of a set of pictures."""
+"""Measure the eight predictors of a set of images."""
 
 from collections.abc import Mapping, Sequence
 from statistics import fmean, median
@@ -40,7 +40,7 @@ class PictureFacts(NamedTuple):
 
 def measure_picture(image: Image, fov: Mask, reference: Mask | None = None) -> PictureFacts:
     pixels, disc = int(np.count_nonzero(fov)), find_disc(image, fov)
-    widths = np.concatenate([[], *(one.widths for one in widths_at_scale(image, fov))])
+    widths = np.concatenate([[], *(segment.widths for segment in widths_at_scale(image, fov))])
     widths = widths[~np.isnan(widths)]
     shares = (np.arange(_WIDTHS_KEPT) + 0.5) / _WIDTHS_KEPT
     return PictureFacts(
@@ -53,37 +53,37 @@ def measure_picture(image: Image, fov: Mask, reference: Mask | None = None) -> P
 
 
 def summarise(pictures: Sequence[PictureFacts], angle: float | None = None) -> dict[str, float]:
-    """Over the pictures that show vessels; empty if none does."""
-    pictures = [one for one in pictures if one.widths]
+    """Return the predictors of the images that show vessels; empty if none does."""
+    pictures = [image for image in pictures if image.widths]
     if not pictures:
         return {}
-    diameter = median(one.fov_width for one in pictures)
-    discs = [one.disc_diameter for one in pictures if one.disc_diameter]
-    percents = [one.vessel_percent for one in pictures if one.vessel_percent is not None]
+    diameter = median(image.fov_width for image in pictures)
+    discs = [image.disc_diameter for image in pictures if image.disc_diameter]
+    percents = [image.vessel_percent for image in pictures if image.vessel_percent is not None]
     values = {
         "dr": angle and diameter / angle,
         "dn": fmean(percents) if percents else None,
         "dod": median(discs) if discs else None,
         "ddf": diameter,
-        "dnf": median(one.fov_pixels for one in pictures),
+        "dnf": median(image.fov_pixels for image in pictures),
         **dict(zip(WIDTHS, width_mixture(pooled_widths(pictures))[0], strict=True)),
     }
     return {name: round(float(value), 2) for name, value in values.items() if value is not None}
 
 
 def rescaled(predictors: Predictors, ratio: float) -> Predictors:
-    """Those of the same pictures, `ratio` times as wide."""
+    """Return the predictors that the same images would have if `ratio` times as wide."""
     powers = {"dn": 0, "dnf": 2}
     return {name: value * ratio ** powers.get(name, 1) for name, value in predictors.items()}
 
 
 def pooled_widths(pictures: Sequence[PictureFacts]) -> Doubles:
-    widths = np.concatenate([one.widths for one in pictures])
+    widths = np.concatenate([image.widths for image in pictures])
     return np.sort(widths)[len(pictures) // 2 :: len(pictures)]  # as many as one picture has
 
 
 def width_mixture(widths: Doubles) -> Doubles:
-    """Three Gaussians by rising mean: a row each of means, deviations and weights."""
+    """Fit three Gaussians. Return rows of their means, deviations and weights, by rising mean."""
     from sklearn.mixture import GaussianMixture
 
     # Started from quantiles and run to the end, or the means would depend on the seed.

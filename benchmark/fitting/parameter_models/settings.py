@@ -26,7 +26,7 @@ def predictable() -> list[str]:
 
 @cache
 def shipped_models(method: type[Method], objective: str, preprocess: str | None) -> Models:
-    """Fitted on the spot, in milliseconds, for the predictors that a user has."""
+    """Return the models of the shipped searches. They are fitted on demand, in milliseconds."""
     require_known("kind of objective", objective, OBJECTIVES)
     searches = read_outcomes(SHIPPED_SEARCHES)
     points = points_for(method, objective, stored_observations(SHIPPED), searches)

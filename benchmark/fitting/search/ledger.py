@@ -1,7 +1,7 @@
-"""Every candidate that one fold's search has tried, and what can be read from them."""
+"""The candidates that one fold's search has tried, and their scores."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from benchmark.fitting.search.evaluation import Evaluator
@@ -20,94 +20,92 @@ class Tried:
     line: Sequence[Scores]  # at every value of the swept parameter
 
 
+@dataclass
 class Ledger:
-    def __init__(
-        self, method: type[Method], space: SearchSpace, objective: str, evaluator: Evaluator
-    ) -> None:
-        self._method, self.space, self._objective, self._evaluator = (
-            method,
-            space,
-            objective,
-            evaluator,
-        )
-        self._tried: dict[Method, Tried] = {}
-        self._batches = 0
+    method: type[Method]
+    space: SearchSpace
+    objective: str
+    evaluator: Evaluator
+    _tried: dict[Method, Tried] = field(default_factory=dict)
+    _batches: int = 0
 
     def evaluate(self, candidates: Sequence[Candidate]) -> list[Value | None]:
-        methods = [self._valid(one) for one in candidates]
-        if new := [one for one in dict.fromkeys(methods) if one and one not in self._tried]:
+        """Return each candidate's objective value, computing the new ones; None if not valid."""
+        methods = [self._valid(candidate) for candidate in candidates]
+        new = [method for method in dict.fromkeys(methods) if method and method not in self._tried]
+        if new:
             self._batches += 1
-            place = f"{self._method.name} on {self._evaluator.source}"
+            place = f"{self.method.name} on {self.evaluator.source}"
             label = f"{place}: batch {self._batches}, {len(new)} new"
-            for method, line in zip(new, self._evaluator(new, label), strict=True):
+            for method, line in zip(new, self.evaluator(new, label), strict=True):
                 values = [self._value(scores) for scores in line]
                 best = values.index(max(values))
-                chosen = replace(method, **{method.swept: self._evaluator.values[best]})
+                chosen = replace(method, **{method.swept: self.evaluator.values[best]})
                 self._tried[method] = Tried(chosen, line[best], values[best], line)
-        return [self._tried[one].value if one else None for one in methods]
+        return [self._tried[method].value if method else None for method in methods]
 
     def _valid(self, candidate: Candidate) -> Method | None:
         try:
-            return self._method(**candidate) if self.space.admits(candidate) else None
+            return self.method(**candidate) if self.space.admits(candidate) else None
         except ParameterError:
             return None
 
     def _value(self, scores: Scores) -> Value:
         # AUC is blind to decision parameters, so among equals Acc decides.
-        return getattr(scores, self._objective) or 0, scores.acc
+        return getattr(scores, self.objective) or 0, scores.acc
 
     def ranked(self) -> list[Tried]:
-        """Best first; of equals, the one tried first."""
-        return sorted(self._tried.values(), key=lambda one: one.value, reverse=True)
+        """Return the candidates, best first; of equals, the earlier comes first."""
+        return sorted(self._tried.values(), key=lambda tried: tried.value, reverse=True)
 
     def rows(self) -> Iterator[dict[str, Any]]:
-        """One per candidate and value of the swept parameter."""
+        """Yield a row for each candidate and value of the swept parameter."""
         for tried in self._tried.values():
             parameters = tried.method.values()
-            for value, scores in zip(self._evaluator.values, tried.line, strict=True):
-                yield parameters | {self._method.swept: value} | vars(scores)
+            for value, scores in zip(self.evaluator.values, tried.line, strict=True):
+                yield parameters | {self.method.swept: value} | vars(scores)
 
     def edges(self, best: Method) -> list[str]:
-        """Parameters whose best value ends its range, although valid values lie beyond."""
+        """Return the parameters whose best value ends its range, with valid values beyond."""
         found = []
         for name, values in self.space.ranges.items():
-            kind = self._method.parameters()[name].values
+            kind = self.method.parameters()[name].values
             kind = getattr(kind, "element" if isinstance(kind, SetOf) else "number", kind)
             if isinstance(values, Steps) or not isinstance(kind, Real | Whole):
                 continue
             declared = values if isinstance(values, tuple) else values.elements
-            ends = [one for one in declared if one is not None]
+            ends = [end for end in declared if end is not None]
             chosen = value if isinstance(value := getattr(best, name), tuple) else [value]
             if len(ends) > 1 and {min(ends), max(ends)} & set(chosen) - {kind.low, kind.high}:
                 found.append(name)
         return found
 
     def profiles(self) -> dict[str, list[tuple[Any, float]]]:
-        """The objective along each axis, through the best point from which all were tried.
+        """Return the objective along each axis, through the best point from which all were tried.
 
         The swept parameter is at its best at each point. For a set, a point is the best set with
-        that element. Decision parameters, to which AUC is blind, show Acc instead.
+        that element. Decision parameters, which do not change AUC, show Acc instead.
         """
-        swept = self._method.swept
+        swept = self.method.swept
         axes = [name for name in self.space.ranges if name not in (PREPROCESS, swept)]
-        ranked = [(one, one.method.values() | {swept: None}) for one in self.ranked()]
+        ranked = [(tried, tried.method.values() | {swept: None}) for tried in self.ranked()]
 
         def along(centre: Candidate, name: str) -> list[Tried]:
-            return [one for one, at in ranked if at | {name: centre[name]} == centre]
+            return [tried for tried, at in ranked if at | {name: centre[name]} == centre]
 
-        explored = (one for one in ranked if all(len(along(one[1], name)) > 2 for name in axes))
+        explored = (pair for pair in ranked if all(len(along(pair[1], name)) > 2 for name in axes))
         best, centre = next(explored, ranked[0]) if self.space.strategy == "axes" else ranked[0]
         lines = {
-            name: [(getattr(one.method, name), one.scores) for one in along(centre, name)]
+            name: [(getattr(tried.method, name), tried.scores) for tried in along(centre, name)]
             for name in axes
         }
         if swept in self.space.ranges:
-            lines[swept] = list(zip(self._evaluator.values, best.line, strict=True))
+            lines[swept] = list(zip(self.evaluator.values, best.line, strict=True))
         return {name: self._profile(name, line) for name, line in lines.items()}
 
     def _profile(self, name: str, line: Sequence[tuple[Any, Scores]]) -> list[tuple[Any, float]]:
-        is_decision = self._method.parameters()[name].step == Step.DECIDE
-        shown = "acc" if is_decision and self._objective == "auc" else self._objective
+        is_decision = self.method.parameters()[name].step == Step.DECIDE
+        shown = "acc" if is_decision and self.objective == "auc" else self.objective
         best: dict[Any, float] = {}
         for value, scores in line:
             for element in value if isinstance(value, tuple) else [value]:

@@ -41,9 +41,9 @@ class FoldOutcome:
     profiles: Mapping[str, Sequence[tuple[Any, Finite]]] = field(default_factory=dict)
 
     def best_under(self, changes: Mapping[str, Any]) -> list[Best]:
-        """A change of preprocessing selects the best setting that was found under it."""
+        """Return the best settings, or only that under the preprocessing which `changes` sets."""
         wanted = changes.get(PREPROCESS)
-        return [one for one in self.best if wanted in (None, one.parameters[PREPROCESS])]
+        return [best for best in self.best if wanted in (None, best.parameters[PREPROCESS])]
 
     def remarks(self, best: Best) -> list[str]:
         subset = f"searched on {len(self.searched)} of {len(self.training)} training images"
@@ -104,9 +104,9 @@ class Outcome:
         return {PREPROCESS: held[PREPROCESS], **own} if PREPROCESS in held else own
 
     def serving(self, fold: Fold) -> FoldOutcome | None:
-        """A search serves any fold whose training images include its own."""
+        """Return a searched fold whose training images are all among those of `fold`."""
         allowed = {entry.id for entry in fold.train}
-        return next((one for one in self.folds if allowed >= set(one.training)), None)
+        return next((own for own in self.folds if allowed >= set(own.training)), None)
 
     def settings(
         self, method: type[Method], database: Database, changes: Mapping[str, Any]
@@ -158,7 +158,7 @@ def with_training(outcome: Outcome, convert: Callable[[str], str]) -> Outcome:
 
 
 def _checked(outcome: Outcome) -> Outcome:
-    """What the types cannot say. The settings of another version are never used."""
+    """Return the outcome after the checks that its types cannot express."""
     method = METHODS.get(outcome.method)
     if not (outcome.folds and all(fold.best and fold.training for fold in outcome.folds)):
         raise ValueError("it lacks a fold, or a fold's images or setting")
@@ -176,9 +176,11 @@ def _checked(outcome: Outcome) -> Outcome:
 
 
 def stored_outcomes(results: Path) -> list[Outcome]:
-    """The searches below a results folder, newest first."""
-    found = [one for path in sorted(results.rglob("search.json")) for one in read_outcomes(path)]
-    return sorted(found, key=lambda one: one.created, reverse=True)
+    """Return the searches below a results folder, newest first."""
+    found = [
+        search for path in sorted(results.rglob("search.json")) for search in read_outcomes(path)
+    ]
+    return sorted(found, key=lambda search: search.created, reverse=True)
 
 
 def fullest_first(outcomes: Iterable[Outcome]) -> list[Outcome]:

@@ -1,4 +1,4 @@
-"""One method's search on one database: fold by fold, on training images alone."""
+"""Search one method's parameters on one database, fold by fold, on training images alone."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -44,7 +44,7 @@ class Search:
         return space
 
     def run(self, context: Context) -> Outcome:
-        """The search is replayed from the cache, so it resumes with the same outcome."""
+        """Search every fold and write the files. After a kill, the cache replays what was done."""
         refuse_leaks(self.database, self.method.name, context)
         searched = [self._search_fold(n, context) for n in range(len(self.database.folds))]
         outcome = Outcome(
@@ -78,7 +78,7 @@ class Search:
     def _search_fold(self, number: int, context: Context) -> tuple[FoldOutcome, Ledger]:
         training = self.database.folds[number].train
         entries = _evenly_spread(training, self.request.max_images)
-        width = sorted(one.fov_width for one in context.fingerprints(entries))[len(entries) // 2]
+        width = context.median_fov_width(entries)
         space, swept = self.space(width, context.options.seed), self.method.swept
         evaluator = Evaluator(
             self.database.name,
@@ -87,10 +87,12 @@ class Search:
             training,
             _values(space, swept),
             context,
-            {name: one.elements for name, one in space.ranges.items() if isinstance(one, Subsets)},
+            {name: subsets.elements for name, subsets in _sets(space.ranges)},
         )
         ledger = Ledger(self.method, space, self.objective, evaluator)
-        axes = {name: one for name, one in space.ranges.items() if name not in (PREPROCESS, swept)}
+        axes = {
+            name: space.ranges[name] for name in space.ranges if name not in (PREPROCESS, swept)
+        }
         converged = {
             choice: self._walk(space, {**space.start, PREPROCESS: choice}, axes, ledger)
             for choice in _values(space, PREPROCESS)
@@ -104,9 +106,9 @@ class Search:
                 )
         if not best:
             raise BenchmarkError(f"The ranges of {self.method.name} hold no valid setting.")
-        images = zip(training, context.fingerprints(training), strict=True)
+        images = zip(training, context.stored_fingerprints(training), strict=True)
         outcome = FoldOutcome(
-            training={entry.id: image.stored for entry, image in images},
+            training={entry.id: fingerprint for entry, fingerprint in images},
             searched=[entry.id for entry in entries],
             fov_width=width,
             candidates=len(ledger.ranked()) * len(evaluator.values),
@@ -122,15 +124,15 @@ class Search:
         axes: Mapping[str, Range],
         ledger: Ledger,
     ) -> bool:
-        """False if the walk was stopped by the cap on rounds."""
+        """Run the space's strategy. Return False if the cap on rounds stopped it."""
         if space.strategy == "axes":
             return strategies.axis_wise(start, axes, ledger.evaluate, self.request.max_rounds)
-        sets = [(name, one) for name, one in axes.items() if isinstance(one, Subsets)]
+        sets = _sets(axes)
         if space.strategy == "grid" or not sets:
             strategies.grid(start, axes, ledger.evaluate)
             return True
         name, subsets = sets[0]
-        others = {other: one for other, one in axes.items() if other != name}
+        others = {other: axis for other, axis in axes.items() if other != name}
         for point in strategies.combinations_of(start, others):
             strategies.greedy(point, name, subsets, ledger.evaluate)
         return True
@@ -143,12 +145,16 @@ def search_folder(outcome: Outcome, results: Path) -> Path:
     return results / "searches" / folder_name(outcome.database) / name
 
 
+def _sets(ranges: Mapping[str, Range]) -> list[tuple[str, Subsets]]:
+    return [(name, axis) for name, axis in ranges.items() if isinstance(axis, Subsets)]
+
+
 def _values(space: SearchSpace, name: str) -> Sequence[Any]:
     return strategies.options(space.ranges.get(name, (space.start[name],)), space.start[name])
 
 
 def _evenly_spread(entries: Sequence[Entry], most: int | None) -> list[Entry]:
-    """Ids that differ in their digits alone form a group, and each group gets its share."""
+    """Pick at most `most` entries, with a share for each group of ids that differ in digits."""
     ordered = sorted(entries, key=lambda entry: (re.sub(r"\d", "", entry.id), entry.id))
     positions = np.linspace(0, len(ordered) - 1, min(most or len(ordered), len(ordered)))
     return [ordered[round(position)] for position in positions]

@@ -1,4 +1,4 @@
-"""The ranges of one search: the method's own, scaled to the camera, under the user's wishes."""
+"""The ranges of a search: the method's own, scaled to the camera, or those that a user gives."""
 
 import math
 from collections.abc import Iterable, Mapping
@@ -22,7 +22,7 @@ MOST_CANDIDATES = 2_000_000
 
 @dataclass(frozen=True)
 class Request:
-    """What a user may ask of a search, beyond the options of every command."""
+    """The options of `tune` that other commands do not have."""
 
     ranges: Mapping[str, object] = field(default_factory=dict)
     max_images: int | None = None
@@ -42,7 +42,10 @@ def space_for(
     changes: Mapping[str, Any],
     own_ranges: Mapping[str, tuple[Any, ...]],
 ) -> SearchSpace:
-    """With every parameter in `start`. `database` is a built-in one's name, or None."""
+    """Return the search space, whose `start` has every parameter.
+
+    `database` is the name of a built-in database, or None.
+    """
     names = list(method.presets)
     widths = [BUILTIN[name].fov_width for name in names]
     number, ratio = (
@@ -51,7 +54,7 @@ def space_for(
     space = method.search_space(names[number], widths[number])
     parameters = method.parameters()
     ranges: dict[str, Range] = {PREPROCESS: tuple(THESIS_PREPROCESSING)}
-    ranges |= {name: _scaled(one, parameters[name], ratio) for name, one in space.ranges.items()}
+    ranges |= {name: _scaled(axis, parameters[name], ratio) for name, axis in space.ranges.items()}
     for name, values in own_ranges.items():
         kind, usual = parameters[name].values, ranges.get(name)
         if isinstance(kind, SetOf):
@@ -74,11 +77,11 @@ def space_for(
 
 
 def _nearest(values: Range, start: Any) -> Any:
-    """A search starts inside a user's range, since its start may turn out the best."""
+    """Return the value of a user's range nearest to `start`, since the start may be the winner."""
     if not isinstance(values, tuple) or start in values:
         return start
-    numbers = all(isinstance(one, int | float) for one in (start, *values))
-    return min(values, key=lambda one: abs(one - start)) if numbers else values[0]
+    numbers = all(isinstance(value, int | float) for value in (start, *values))
+    return min(values, key=lambda value: abs(value - start)) if numbers else values[0]
 
 
 def _scaled(values: Range, parameter: Parameter, ratio: float) -> Range:
@@ -88,11 +91,11 @@ def _scaled(values: Range, parameter: Parameter, ratio: float) -> Range:
         return Subsets(parameter.scaled(values.elements, ratio), values.most)
     if isinstance(values, Steps):
         sizes = (
-            round(Growth.LENGTH.apply(one, ratio), 0 if isinstance(one, int) else 2)
-            for one in values.sizes
+            round(Growth.LENGTH.apply(size, ratio), 0 if isinstance(size, int) else 2)
+            for size in values.sizes
         )
         return Steps(tuple(dict.fromkeys(size for size in sizes if size)))
-    return tuple(dict.fromkeys(parameter.scaled(one, ratio) for one in values))
+    return tuple(dict.fromkeys(parameter.scaled(value, ratio) for value in values))
 
 
 def _refuse_huge_grid(space: SearchSpace) -> None:
@@ -109,27 +112,29 @@ def _count(values: Range) -> int:
 
 
 def parse_range(name: str, parameter: Parameter, given: object) -> tuple[Any, ...]:
-    """`FIRST:LAST[:STEP]`, `A,B,C` or Python values. For a set, they are its possible elements."""
+    """Parse `FIRST:LAST[:STEP]`, `A,B,C` or Python values. For a set, these are its elements."""
     if isinstance(given, str) and ":" in given:
         values: Iterable[Any] = _interval(name, given)
     elif isinstance(given, str):
-        values = [one.strip() for one in given.split(",")]
+        values = [value.strip() for value in given.split(",")]
     else:
         values = given if isinstance(given, Iterable) else [given]
     if isinstance(parameter.values, SetOf):
         parameter = replace(parameter, values=parameter.values.element)
-    parsed = tuple(dict.fromkeys(parameter.parse(name, one) for one in values))
+    parsed = tuple(dict.fromkeys(parameter.parse(name, value) for value in values))
     if not 1 <= len(parsed) <= MOST_VALUES:
         raise BenchmarkError(
             f"The range of {name} has {len(parsed)} values: give 1 to {MOST_VALUES}."
         )
-    return tuple(sorted(parsed)) if all(isinstance(one, int | float) for one in parsed) else parsed
+    return (
+        tuple(sorted(parsed)) if all(isinstance(value, int | float) for value in parsed) else parsed
+    )
 
 
 def _interval(name: str, text: str) -> tuple[float, ...]:
     try:
         first, last, step = (
-            float(one) for one in (text if text.count(":") > 1 else f"{text}:1").split(":")
+            float(part) for part in (text if text.count(":") > 1 else f"{text}:1").split(":")
         )
     except ValueError:
         first = last = step = math.nan

@@ -13,12 +13,13 @@ type Evaluate = Callable[[Sequence[Candidate]], list[Value | None]]
 
 
 def grid(start: Candidate, ranges: Mapping[str, Range], evaluate: Evaluate) -> None:
+    """Evaluate every combination of the ranges."""
     evaluate(combinations_of(start, ranges))
 
 
 def combinations_of(start: Candidate, ranges: Mapping[str, Range]) -> list[Candidate]:
-    """The last range varies fastest."""
-    axes = [options(one, start[name]) for name, one in ranges.items()]
+    """Return every combination of the ranges; the last range varies fastest."""
+    axes = [options(axis, start[name]) for name, axis in ranges.items()]
     return [{**start, **dict(zip(ranges, values, strict=True))} for values in product(*axes)]
 
 
@@ -27,8 +28,12 @@ def greedy(start: Candidate, name: str, subsets: Subsets, evaluate: Evaluate) ->
     chosen: tuple[float, ...] = ()
     record: Value = ()
     while len(chosen) < min(subsets.most, len(subsets.elements)):
-        grown = [tuple(sorted((*chosen, one))) for one in subsets.elements if one not in chosen]
-        values = [value or () for value in evaluate([{**start, name: one} for one in grown])]
+        grown = [
+            tuple(sorted((*chosen, element)))
+            for element in subsets.elements
+            if element not in chosen
+        ]
+        values = [value or () for value in evaluate([{**start, name: subset} for subset in grown])]
         if max(values) <= record:
             return
         record = max(values)
@@ -38,14 +43,15 @@ def greedy(start: Candidate, name: str, subsets: Subsets, evaluate: Evaluate) ->
 def axis_wise(
     start: Candidate, ranges: Mapping[str, Range], evaluate: Evaluate, max_rounds: int | None
 ) -> bool:
-    """Try each axis from the best point so far, and repeat until that fails (then True).
+    """Move along the axes while that helps. Return False if `max_rounds` ends it sooner.
 
-    A round also tries all its improving moves together, which saves most rounds.
+    A round tries each axis from the best point so far, and then all its improving moves together,
+    which saves most rounds.
     """
     centre = start
     for _ in range(max_rounds) if max_rounds else count():
-        moves = [(name, one) for name in ranges for one in options(ranges[name], centre[name])]
-        candidates = [centre, *({**centre, name: one} for name, one in moves)]
+        moves = [(name, step) for name in ranges for step in options(ranges[name], centre[name])]
+        candidates = [centre, *({**centre, name: step} for name, step in moves)]
         values = [value or () for value in evaluate(candidates)]
         # In rising order of value, so that the best move along an axis is the one that stays.
         ranked = sorted(zip(values[1:], moves, strict=True), key=lambda pair: pair[0])
@@ -59,6 +65,7 @@ def axis_wise(
 
 
 def options(values: Range, current: Any) -> Sequence[Any]:
+    """Return the values that a range offers from the current value."""
     if isinstance(values, Steps):
         return sorted(round(current + sign * size, 6) for size in values.sizes for sign in (-1, 1))
     if isinstance(values, Subsets):

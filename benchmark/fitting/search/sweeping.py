@@ -24,7 +24,7 @@ FIT_SHARE = 4  # a candidate is fitted on every fourth drawn pixel, and ranked o
 
 
 class Swept(NamedTuple):
-    """One image under one candidate, for each value of the swept parameter."""
+    """The counts of one image under one candidate, for each value of the swept parameter."""
 
     vessel: int
     background: int
@@ -33,10 +33,10 @@ class Swept(NamedTuple):
 
 
 def swept_scores(images: Sequence[Swept]) -> list[Scores]:
-    """The means over images, for each value of the swept parameter."""
-    positives = np.array([one.positives for one in images]).swapaxes(0, 1)
-    negatives = np.array([(one.vessel, one.background) for one in images]) - positives
-    return mean_scores(np.dstack([positives, negatives]), (one.auc for one in images))
+    """Return the mean scores over images, for each value of the swept parameter."""
+    positives = np.array([image.positives for image in images]).swapaxes(0, 1)
+    negatives = np.array([(image.vessel, image.background) for image in images]) - positives
+    return mean_scores(np.dstack([positives, negatives]), (image.auc for image in images))
 
 
 def sweep_image(
@@ -83,7 +83,7 @@ def _positives(
     sweep = None if plane.blank else method.sweep(score, plane, values)
     if sweep is None:
         settings = (replace(method, **{method.swept: value}) for value in values)
-        masks = (mask_of(one, score, plane, sample.fov, model) for one in settings)
+        masks = (mask_of(setting, score, plane, sample.fov, model) for setting in settings)
         return np.array([count(mask, sample.reference, sample.fov)[:2] for mask in masks])
     evidence, cuts = sweep
     if evidence is not score:
