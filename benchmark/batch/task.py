@@ -19,7 +19,7 @@ from databases.images import read_image
 from methods.arrays import Image, Mask
 
 NEARLY_BLACK = 12  # mean green level in the FOV
-type Cell = str | float | None
+type Cell = str | int | float | None  # with `int`, so that the ledger reads whole numbers as such
 ORIGIN_COLUMNS = ("method", "method_version", "model", "model_digest", "version")
 
 

@@ -130,7 +130,7 @@ def test_the_best_candidate_wins_and_acc_decides_what_auc_cannot(objective, mani
 
 def test_objectives_and_splits_share_their_evaluations(folder_db, manifest, monkeypatch):
     benchmark.tune(folder_db, "nguyen")
-    monkeypatch.delattr(evaluation.ImageJob, "__init__")
+    monkeypatch.setattr(evaluation, "sweep_image", lambda *_: pytest.fail("computed again"))
     assert benchmark.tune(folder_db, "nguyen", objective="mcc")["params"][0] == "tuned for MCC"
 
 
