@@ -17,7 +17,7 @@ from benchmark.scoring.inference import (
     wilcoxon_p,
 )
 from benchmark.scoring.registry import is_ranked, score_titles
-from benchmark.storage.records import SECOND_OBSERVER, Record
+from benchmark.storage.records import Record
 from methods.arrays import Doubles
 
 type Interval = tuple[float, float] | None
@@ -27,16 +27,16 @@ type Standing = Literal["best", "level", ""]  # level: not distinguishable from 
 def per_image(record: Record, score: str) -> Doubles:
     """NaN where an image lacks the score."""
     if score in COUNTED:
-        counts = [one.counts for one in record.images]
+        counts = [image.counts for image in record.images]
         return np.asarray(counted_scores(counts)[COUNTED.index(score)])
-    values = [one.auc if score == "auc" else one.extras.get(score) for one in record.images]
+    values = [image.auc if score == "auc" else image.extras.get(score) for image in record.images]
     return np.array(values, np.float64)
 
 
 def _statistic(record: Record, score: str) -> Statistic | None:
     """None for a score that the record lacks, and for a pooled AUC."""
     if record.protocol.average == "pooled" and score in COUNTED:
-        counts = np.array([one.counts for one in record.images], np.float64)
+        counts = np.array([image.counts for image in record.images], np.float64)
         return lambda weights: counted_scores(weights @ counts)[COUNTED.index(score)]
     values = per_image(record, score)
     known = ~np.isnan(values)
@@ -50,13 +50,9 @@ def _statistic(record: Record, score: str) -> Statistic | None:
     return mean
 
 
-def _subjects(record: Record) -> list[str]:
-    return [one.subject for one in record.images]
-
-
 def score_interval(record: Record, score: str) -> Interval:
     statistic = _statistic(record, score)
-    return interval(statistic, _subjects(record)) if statistic else None
+    return interval(statistic, record.subjects) if statistic else None
 
 
 @dataclass(frozen=True)
@@ -73,9 +69,9 @@ class Difference:
 def differences(first: Record, others: Sequence[Record], scores: Sequence[str]) -> list[Difference]:
     """Of records that share a protocol. Holm's correction runs over everything that is returned."""
     found = [_difference(first, other, score) for other in others for score in scores]
-    tested = [one for one in found if one]
-    adjusted = holm([one.p for one in tested])
-    return [replace(one, holm_p=p) for one, p in zip(tested, adjusted, strict=True)]
+    tested = [difference for difference in found if difference]
+    adjusted = holm([difference.p for difference in tested])
+    return [replace(difference, holm_p=p) for difference, p in zip(tested, adjusted, strict=True)]
 
 
 def _difference(first: Record, second: Record, score: str) -> Difference | None:
@@ -83,34 +79,33 @@ def _difference(first: Record, second: Record, score: str) -> Difference | None:
     if ours is None or theirs is None:
         return None
     plus, minus = _statistic(first, score), _statistic(second, score)
-    bounds = interval(lambda w: plus(w) - minus(w), _subjects(first)) if plus and minus else None
+    bounds = interval(lambda w: plus(w) - minus(w), first.subjects) if plus and minus else None
     p = _p_value(first, second, score)
     return Difference(first, second, score, ours - theirs, bounds, p, p)
 
 
 def _p_value(first: Record, second: Record, score: str) -> float:
-    return wilcoxon_p(per_image(first, score) - per_image(second, score), _subjects(first))
+    return wilcoxon_p(per_image(first, score) - per_image(second, score), first.subjects)
 
 
 def mostly_higher(first: Record, second: Record, score: str) -> bool:
     """Whether the test favours the first, whatever the means say."""
-    return ranks_are_positive(per_image(first, score) - per_image(second, score), _subjects(first))
+    return ranks_are_positive(per_image(first, score) - per_image(second, score), first.subjects)
 
 
 def standings(records: Sequence[Record], score: str) -> list[Standing]:
     """For the rows of one table. The second observer is no method, and a lone method leads none."""
     values = {
         position: value
-        for position, one in enumerate(records)
-        if one.contender.method != SECOND_OBSERVER
-        and (value := figures(one).get(score)) is not None
+        for position, record in enumerate(records)
+        if not record.is_observer and (value := figures(record).get(score)) is not None
     }
     found: list[Standing] = [""] * len(records)
     if not is_ranked(score) or len(values) < 2:
         return found
     best = max(values, key=values.__getitem__)
     others = [position for position in values if position != best]
-    p_values = holm([_p_value(records[best], records[one], score) for one in others])
+    p_values = holm([_p_value(records[best], records[other], score) for other in others])
     for position, p in [(best, 1), *zip(others, p_values, strict=True)]:
         if p > LEVEL or mostly_higher(records[position], records[best], score):
             found[position] = "best" if values[position] == values[best] else "level"
@@ -119,7 +114,7 @@ def standings(records: Sequence[Record], score: str) -> list[Standing]:
 
 def shown_scores(records: Sequence[Record]) -> dict[str, str]:
     """Return the titles by name: the usual scores, and each extra one that a method's row has."""
-    methods = [one for one in records if one.contender.method != SECOND_OBSERVER]
+    methods = [record for record in records if not record.is_observer]
     present = {name for record in methods or records for name in record.images[0].extras}
     return {
         name: title for name, title in score_titles().items() if name in {*SCORE_TITLES, *present}

@@ -6,10 +6,8 @@ from typing import Any
 
 from benchmark.scoring.counts import Counts, Scores, mean_of_known, mean_scores, scores
 from benchmark.scoring.ranking import curve_auc, pooled_curve
-from benchmark.storage.records import SECOND_OBSERVER, Contender, Protocol, Record
+from benchmark.storage.records import Protocol, Record
 from databases.catalog import BUILTIN
-from methods.parameters import typed
-from methods.registry import PUBLISHED
 
 
 def row(record: Record) -> dict[str, Any]:
@@ -21,7 +19,7 @@ def row(record: Record) -> dict[str, Any]:
         "method": contender.method,
         "images": len(record.images),
         **figures(record),
-        "params": setting_label(contender),
+        "params": contender.setting_label,
         "seed": contender.seed,
         "split": protocol.split,
         "split_meaning": split_meaning(protocol),
@@ -49,8 +47,8 @@ def summary(record: Record) -> Scores:
     if record.protocol.average == "pooled":
         counts = Counts(*map(sum, zip(*(image.counts for image in record.images), strict=True)))
         return scores(counts, curve_auc(pooled_curve(record.curves)) if record.curves else None)
-    per_image = [one.counts for one in record.images]
-    return mean_scores([per_image], (one.auc for one in record.images))[0]
+    per_image = [image.counts for image in record.images]
+    return mean_scores([per_image], (image.auc for image in record.images))[0]
 
 
 def split_meaning(protocol: Protocol) -> str:
@@ -62,29 +60,18 @@ def split_meaning(protocol: Protocol) -> str:
     return "the training and test images that the database states"
 
 
-def setting_label(contender: Contender) -> str:
-    changes = (f"{name}={typed(value)}" for name, value in (contender.changes or {}).items())
-    label = contender.params.label
-    # A plug-in may borrow a built-in method's name, but its version is text.
-    has_paper = contender.method in PUBLISHED and isinstance(contender.version, int)
-    if contender.params.kind == "published" and not has_paper:
-        label = label.replace("published", "default", 1)
-    return " ".join([label, *changes])
-
-
-def full_label(contender: Contender) -> str:
-    return setting_label(contender) + (f" (seed {contender.seed})" if contender.seed else "")
-
-
 def in_table_order(records: Sequence[Record]) -> list[Record]:
     """An order that does not depend on when the records were made."""
 
     def position(record: Record) -> tuple[object, ...]:
         protocol, contender = record.protocol, record.contender
+        table = *protocol.place, protocol.split, protocol.region, protocol.average
         return (
-            (protocol.database, protocol.location, protocol.split, protocol.region),
-            (protocol.average, contender.method == SECOND_OBSERVER, contender.method),
-            (setting_label(contender), contender.seed or 0),
+            table,
+            record.is_observer,
+            record.method,
+            contender.setting_label,
+            contender.seed or 0,
         )
 
     return sorted(records, key=position)

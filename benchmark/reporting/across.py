@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from statistics import fmean
 
-from benchmark.analysis.rows import full_label, summary
+from benchmark.analysis.rows import summary
 from benchmark.reporting.markup import Table
 from benchmark.reporting.overviews import Cells, notes_on_last, wide_table
 from benchmark.reporting.tables import percent
@@ -23,7 +23,7 @@ _COMPARED = (PUBLISHED_PARAMS, TUNED_FOR_ACC, PREDICTED_FOR_ACC, *PREDICTION_RIV
 def prediction_tables(records: Sequence[Record]) -> list[Table]:
     """Return a table of the Acc that each way of setting a method loses against tuning."""
     accuracies = {
-        (record.contender.method, record.contender.params, record.protocol): summary(record).acc
+        (record.method, record.contender.params, record.protocol): summary(record).acc
         for record in records
         if record.contender.params in _COMPARED and not record.contender.changes
     }
@@ -64,5 +64,5 @@ def transfer_tables(records: Sequence[Record]) -> list[Table]:
 
 def _transfer_row(record: Record) -> tuple[str, str]:
     contender, params = record.contender, record.contender.params
-    label = full_label(replace(contender, params=replace(params, trained_on="")))
+    label = replace(contender, params=replace(params, trained_on="")).label
     return contender.method, f"{label} on {params.trained_on or record.protocol.database}"

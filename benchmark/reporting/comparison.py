@@ -1,6 +1,5 @@
 """Intervals and paired differences, as rows and tables."""
 
-import json
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,7 +11,7 @@ from benchmark.analysis.comparing import (
     score_interval,
     shown_scores,
 )
-from benchmark.analysis.rows import figures, full_label
+from benchmark.analysis.rows import figures
 from benchmark.base.errors import BenchmarkError, require_known
 from benchmark.reporting.markup import RENDERERS, Table
 from benchmark.reporting.tables import (
@@ -20,12 +19,13 @@ from benchmark.reporting.tables import (
     database_title,
     percent,
     protocol_sentence,
+    protocol_table,
+    render_rows,
     render_tables,
 )
 from benchmark.scoring.inference import LEVEL
 from benchmark.scoring.registry import score_titles
 from benchmark.storage.records import Record
-from benchmark.storage.spreadsheet import csv_text
 
 
 def compare(records: Sequence[Record], scores: Sequence[str] = ()) -> list[Difference]:
@@ -33,7 +33,9 @@ def compare(records: Sequence[Record], scores: Sequence[str] = ()) -> list[Diffe
     for score in scores:
         require_known("score", score, score_titles())
     found = differences(records[0], records[1:], [*dict.fromkeys(scores or shown_scores(records))])
-    if lacking := [name for name in scores if all(one.score != name for one in found)]:
+    if lacking := [
+        name for name in scores if all(difference.score != name for difference in found)
+    ]:
         raise BenchmarkError(
             f"Not both records have {lacking[0]}. Masks have no AUC; extra scores need --extras, "
             "and clDice a run of a later release than 0.2.0."
@@ -46,10 +48,10 @@ def difference_row(difference: Difference) -> dict[str, Any]:
     low, high = difference.interval or (None, None)
     return {
         "database": first.protocol.database,
-        "a": first.contender.method,
-        "a_params": full_label(first.contender),
-        "b": second.contender.method,
-        "b_params": full_label(second.contender),
+        "a": first.method,
+        "a_params": first.label,
+        "b": second.method,
+        "b_params": second.label,
         "score": difference.score,
         "a_value": figures(first)[difference.score],
         "b_value": figures(second)[difference.score],
@@ -58,25 +60,27 @@ def difference_row(difference: Difference) -> dict[str, Any]:
         "high": high,
         "p": difference.p,
         "holm_p": difference.holm_p,
-        "subjects": _subject_count(first),
+        "subjects": len(set(first.subjects)),
     }
 
 
 def render_differences(found: Sequence[Difference], form: str) -> str:
     if form not in RENDERERS:
-        rows = list(map(difference_row, found))
-        return csv_text(rows) if form == "csv" else json.dumps(rows, indent=1) + "\n"
+        return render_rows(list(map(difference_row, found)), form)
     first = found[0].first
     cells = [
         [
-            _name(one.second),
-            score_titles()[one.score],
-            _verdict(one),
-            *(_with_interval(record, one.score) for record in (one.first, one.second)),
-            f"{one.value:+.2f}{_brackets(one.interval)}",
-            *(f"{p:.2g}" for p in (one.p, one.holm_p)),
+            _name(difference.second),
+            score_titles()[difference.score],
+            _verdict(difference),
+            *(
+                _with_interval(record, difference.score)
+                for record in (difference.first, difference.second)
+            ),
+            f"{difference.value:+.2f}{_brackets(difference.interval)}",
+            *(f"{p:.2g}" for p in (difference.p, difference.holm_p)),
         ]
-        for one in found
+        for difference in found
     ]
     notes = [
         protocol_sentence(first.protocol),
@@ -84,7 +88,7 @@ def render_differences(found: Sequence[Difference], form: str) -> str:
         f"p: Wilcoxon's signed-rank test on those. Holm: corrected for the number of rows. "
         f"A difference is shown by a Holm p up to {LEVEL}; one that is not shown may still exist.",
     ]
-    if len(found) * 2 / 2 ** _subject_count(first) > LEVEL:  # the least p that the test can give
+    if len(found) * 2 / 2 ** len(set(first.subjects)) > LEVEL:  # the least p that the test can give
         notes.append("With so few images or subjects for these rows, no difference can be shown.")
     header = ["Against B", "Score", "A is", "A", "B", "A less B", "p", "Holm p"]
     title = f"A: {_name(first)}, on {database_title(first)}"
@@ -95,14 +99,8 @@ def interval_tables(records: Sequence[Record]) -> list[Table]:
     tables = []
     for group in by_protocol(records):
         titles = shown_scores(group)
-        rows = [
-            [one.contender.method, full_label(one.contender)]
-            + [_with_interval(one, score) for score in titles]
-            for one in group
-        ]
-        notes = [protocol_sentence(group[0].protocol), _interval_note(group[0])]
-        header = ["Method", "Setting", *titles.values()]
-        tables.append(Table(database_title(group[0]), header, rows, 2, notes))
+        cells = ([_with_interval(record, score) for score in titles] for record in group)
+        tables.append(protocol_table(group, titles.values(), cells, [_interval_note(group[0])]))
     return tables
 
 
@@ -115,8 +113,7 @@ def _verdict(difference: Difference) -> str:
 
 
 def _name(record: Record) -> str:
-    label = full_label(record.contender)
-    return record.contender.method + (f" ({label})" if label else "")
+    return f"{record.method} ({record.label})" if record.label else record.method
 
 
 def _with_interval(record: Record, score: str) -> str:
@@ -127,11 +124,7 @@ def _brackets(bounds: Interval) -> str:
     return f" [{bounds[0]:.2f}, {bounds[1]:.2f}]" if bounds else ""
 
 
-def _subject_count(record: Record) -> int:
-    return len({one.subject for one in record.images})
-
-
 def _interval_note(record: Record) -> str:
-    count = _subject_count(record)
+    count = len(set(record.subjects))
     units = "images" if count == len(record.images) else "subjects"
     return f"In brackets: 95 % bootstrap intervals over {count} {units}."

@@ -10,13 +10,14 @@ from rich.cells import cell_len
 
 
 class Marked(str):
-    """A score that leads its column (`best`), or is `level` with the one that does."""
+    """A score's cell, with its standing in its column and, on the page, its interval."""
 
-    standing: str
+    standing: str  # "best", "level" with the best, or empty
+    interval: str
 
-    def __new__(cls, text: str, standing: str) -> Self:
+    def __new__(cls, text: str, standing: str, interval: str = "") -> Self:
         cell = super().__new__(cls, text)
-        cell.standing = standing
+        cell.standing, cell.interval = standing, interval
         return cell
 
 
@@ -30,11 +31,11 @@ class Table:
 
 
 def as_text(table: Table) -> str:
-    header, *rows = _aligned(table, _one_line, {"best": "{}*", "level": "{}†", "": "{} "})
+    header, *rows = _aligned(table, printable, {"best": "{}*", "level": "{}†", "": "{} "})
     rule = ["-" * cell_len(cell) for cell in header]
     lines = ["  ".join(cells).rstrip() for cells in (header, rule, *rows)]
-    notes = ["", *map(_one_line, table.notes)] if table.notes else []
-    return "\n".join([_one_line(table.title), "", *lines, *notes, ""])
+    notes = ["", *map(printable, table.notes)] if table.notes else []
+    return "\n".join([printable(table.title), "", *lines, *notes, ""])
 
 
 def as_markdown(table: Table) -> str:
@@ -91,13 +92,13 @@ def _aligned(
     return lines
 
 
-def _one_line(text: str) -> str:
+def printable(text: str) -> str:
     return "".join(character if character.isprintable() else " " for character in text)
 
 
 def _markdown_text(text: str) -> str:
     # An underscore between letters or digits is no emphasis, and names are full of them.
-    escaped = re.sub(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", _one_line(text))
+    escaped = re.sub(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", printable(text))
     return escaped.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
 
 
@@ -120,8 +121,11 @@ _LATEX_LETTERS = "ÀÁÂÃÄÅÆÇÈÉÊËÌÍÎÏÑÒÓÔÕÖØÙÚÛÜÝßàá
 
 def _latex_text(text: str) -> str:
     """pdfLaTeX stops at a letter that its fonts lack, so those are written as code points."""
-    characters = unicodedata.normalize("NFC", _one_line(text))
+    characters = unicodedata.normalize("NFC", printable(text))
     return "".join(
-        _LATEX.get(one, one if one.isascii() or one in _LATEX_LETTERS else f"(U+{ord(one):04X})")
-        for one in characters
+        _LATEX.get(
+            letter,
+            letter if letter.isascii() or letter in _LATEX_LETTERS else f"(U+{ord(letter):04X})",
+        )
+        for letter in characters
     ).replace("--", "-{}-{}")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from statistics import fmean, stdev
 
 from benchmark.analysis.comparing import shown_scores
-from benchmark.analysis.rows import figures, setting_label
+from benchmark.analysis.rows import figures
 from benchmark.reporting.markup import Table
 from benchmark.reporting.tables import by_protocol, database_title, percent, protocol_sentence
 from benchmark.settings.params import (
@@ -18,7 +18,7 @@ from methods.registry import LONG_TRAINING
 def network_tables(records: Sequence[Record]) -> list[Table]:
     """Every setting of the study has a row, which stays empty until it has been measured."""
     own = [
-        one for one in records if one.contender.method in LONG_TRAINING and one.contender.version
+        record for record in records if record.method in LONG_TRAINING and record.contender.version
     ]
     return list(map(_table, by_protocol(own)))
 
@@ -26,43 +26,30 @@ def network_tables(records: Sequence[Record]) -> list[Table]:
 def _table(records: Sequence[Record]) -> Table:
     protocol = records[0].protocol
     runs: dict[tuple[str, str], list[Record]] = {
-        (
-            name,
-            setting_label(Contender(name, 0, PUBLISHED_PARAMS, changes_for(method, changes))),
-        ): []
+        (name, Contender(name, 0, PUBLISHED_PARAMS, changes_for(method, changes)).label): []
         for name, method in LONG_TRAINING.items()
         if protocol.location or method.studied_splits.get(protocol.database) == protocol.split
         for changes in method.studied
     }
     for record in records:
-        runs.setdefault((record.contender.method, setting_label(record.contender)), []).append(
-            record
-        )
+        runs.setdefault((record.method, record.contender.setting_label), []).append(record)
     titles = shown_scores(records)
     rows = [
         [*row, *(_cell(seeds, name) for name in titles), _steps(seeds), str(len(seeds))]
         for row, seeds in runs.items()
     ]
     notes = [
-        protocol_sentence(records[0].protocol),
+        protocol_sentence(protocol),
         "Mean over runs with different seeds, ± their standard deviation. Empty: not measured.",
-        *(
-            f"{method} ({label}): {one[0].contender.note}."
-            for (method, label), one in runs.items()
-            if one
-        ),
     ]
-    return Table(
-        database_title(records[0]),
-        ["Method", "Setting", *titles.values(), "Steps", "Runs"],
-        rows,
-        2,
-        notes,
-    )
+    for (name, label), seeds in runs.items():
+        notes += [f"{name} ({label}): {first.contender.note}." for first in seeds[:1]]
+    header = ["Method", "Setting", *titles.values(), "Steps", "Runs"]
+    return Table(database_title(records[0]), header, rows, 2, notes)
 
 
 def _cell(records: Sequence[Record], score: str) -> str:
-    values = [value for one in records if (value := figures(one).get(score)) is not None]
+    values = [value for record in records if (value := figures(record).get(score)) is not None]
     spread = f" ± {percent(stdev(values))}" if len(values) > 1 else ""
     return percent(fmean(values)) + spread if values else ""
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from benchmark.analysis.rows import full_label, summary
+from benchmark.analysis.rows import summary
 from benchmark.reporting.markup import Table
 from benchmark.reporting.tables import database_title, percent, protocol_sentence
 from benchmark.scoring.counts import SCORE_TITLES
@@ -23,14 +23,14 @@ def summary_tables(records: Sequence[Record]) -> list[Table]:
         for record in shown:
             value = getattr(summary(record), score)
             if value is not None:
-                row = record.contender.method, full_label(record.contender)
+                row = record.method, record.label
                 cells.setdefault(row, {})[record.protocol] = percent(value)
         tables += [wide_table(SCORE_TITLES[score], cells, records)] if cells else []
     return notes_on_last(tables)
 
 
 def notes_on_last(tables: list[Table]) -> list[Table]:
-    return [replace(one, notes=()) for one in tables[:-1]] + tables[-1:]
+    return [replace(table, notes=()) for table in tables[:-1]] + tables[-1:]
 
 
 def _without_variants(records: Sequence[Record]) -> list[Record]:
@@ -47,14 +47,13 @@ def _without_variants(records: Sequence[Record]) -> list[Record]:
 def _plain_row(record: Record) -> tuple[Protocol, str, str]:
     contender = _without_preprocessing(record.contender)
     plain = replace(contender, params=replace(contender.params, trained_on=""))
-    return record.protocol, plain.method, full_label(plain)
+    return record.protocol, plain.method, plain.label
 
 
 def _without_preprocessing(contender: Contender) -> Contender:
-    changes = contender.changes or {}
-    return replace(
-        contender, changes={name: changes[name] for name in changes if name != PREPROCESS}
-    )
+    changes = dict(contender.changes or {})
+    changes.pop(PREPROCESS, None)
+    return replace(contender, changes=changes)
 
 
 def preprocessing_tables(records: Sequence[Record]) -> list[Table]:
@@ -62,7 +61,7 @@ def preprocessing_tables(records: Sequence[Record]) -> list[Table]:
     accuracies: dict[tuple[str, str, Protocol], dict[str, float]] = {}
     for record in records:
         contender = record.contender
-        key = contender.method, full_label(_without_preprocessing(contender)), record.protocol
+        key = contender.method, _without_preprocessing(contender).label, record.protocol
         accuracies.setdefault(key, {})[contender.preprocessing] = summary(record).acc
     cells: Cells = {}
     for (method, label, protocol), acc in accuracies.items():
@@ -76,15 +75,15 @@ def preprocessing_tables(records: Sequence[Record]) -> list[Table]:
 
 def wide_table(title: str, cells: Cells, records: Sequence[Record]) -> Table:
     used = {protocol for row in cells.values() for protocol in row}
-    columns = {one.protocol: one for one in records if one.protocol in used}
+    columns = {record.protocol: record for record in records if record.protocol in used}
     names = [protocol.database for protocol in columns]
     names = [f"{name} [{n}]" if names.count(name) > 1 else name for n, name in enumerate(names, 1)]
     notes = [
-        f"{name}{database_title(one).removeprefix(protocol.database)}. "
+        f"{name}{database_title(record).removeprefix(protocol.database)}. "
         f"{protocol_sentence(protocol)} {protocol.note}".rstrip()
-        for name, (protocol, one) in zip(names, columns.items(), strict=True)
+        for name, (protocol, record) in zip(names, columns.items(), strict=True)
     ]
-    caveats = {one.contender.method: one.contender.caveat for one in records}
+    caveats = {record.method: record.contender.caveat for record in records}
     notes += [f"{method}: {caveat}." for method, caveat in caveats.items() if caveat]
     notes.append(
         "The table of scores says where each setting comes from, and which saw scored images."

@@ -13,12 +13,19 @@ def parameter_table(method: type[Method]) -> Table:
         title=f"{method.name}: {method.summary}",
         header=["Parameter", "Symbol", *settings],
         rows=[
-            [name, parameter.symbol, *(typed(getattr(one, name)) for one in settings.values())]
+            [
+                name,
+                parameter.symbol,
+                *(typed(getattr(setting, name)) for setting in settings.values()),
+            ]
             for name, parameter in parameters
         ],
         text_columns=2,
         notes=[
-            *(f"{name}: {one.meaning}; {one.values}." for name, one in parameters),
+            *(
+                f"{name}: {parameter.meaning}; {parameter.values}."
+                for name, parameter in parameters
+            ),
             *([f"This is {method.caveat}."] if method.caveat else []),
             f"Source: {method.citation}",
         ],

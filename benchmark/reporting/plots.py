@@ -14,7 +14,7 @@ from benchmark.fitting.search.outcome import Outcome
 from benchmark.reporting.figures import COLOURS, Style, distinct_style, panels, with_legend
 from benchmark.scoring.counts import SCORE_TITLES
 from benchmark.scoring.ranking import Curve, pooled_curve
-from benchmark.storage.records import SECOND_OBSERVER, Protocol, Record
+from benchmark.storage.records import Protocol, Record
 from methods.arrays import Doubles
 
 OBSERVER_STYLE = Style("#000000", ":", "*")
@@ -39,16 +39,18 @@ def roc_plot(
     records: Sequence[Record], cleaned: Mapping[tuple[str, str], Mapping[str, list[float]]]
 ) -> Figure:
     """The study's: the tuned methods' curves, with a panel for each protocol."""
-    shown = [one for one in records if one.curves and one.contender.params.kind == "tuned"]
-    shown.sort(key=lambda one: (one.protocol.database, one.contender.method))
-    methods = sorted({one.contender.method for one in shown})
-    observers = {one.protocol: one for one in records if one.contender.method == SECOND_OBSERVER}
-    protocols: list[Protocol] = list(dict.fromkeys(one.protocol for one in shown))
+    shown = [
+        record for record in records if record.curves and record.contender.params.kind == "tuned"
+    ]
+    shown.sort(key=lambda record: (record.protocol.database, record.method))
+    methods = sorted({record.method for record in shown})
+    observers = {record.protocol: record for record in records if record.is_observer}
+    protocols: list[Protocol] = list(dict.fromkeys(record.protocol for record in shown))
     figure, found = panels(len(protocols))
     for protocol, axes in zip(protocols, found, strict=True):
         traces, after = [], {}
-        for record in (one for one in shown if one.protocol == protocol):
-            method = record.contender.method
+        for record in (record for record in shown if record.protocol == protocol):
+            method = record.method
             name = method + "*" * bool(record.contender.caveat)
             style = distinct_style(methods.index(method))._replace(marker="o")
             traces.append(Trace(record, name, style))
@@ -59,7 +61,9 @@ def roc_plot(
         axes.set_title(
             f"{protocol.database}\n{protocol.note}".strip(), fontsize=10, parse_math=False
         )
-    caveats = dict.fromkeys(f"* {one.contender.caveat}" for one in shown if one.contender.caveat)
+    caveats = dict.fromkeys(
+        f"* {record.contender.caveat}" for record in shown if record.contender.caveat
+    )
     title = f"ROC on test images, {shown[0].contender.params.label}; dots mark the tuned decision"
     return with_legend(figure, "\n".join([title, *caveats]))
 
@@ -68,16 +72,16 @@ def draw_roc(
     axes: Axes, traces: Sequence[Trace], cleaned: Mapping[str, Mapping[str, list[float]]] = {}
 ) -> None:
     """Averaged over images at equal specificity. `cleaned` has further curves, by name."""
-    decisions = [summary(one.record) for one in traces]
-    right = min(max(_FALSE_ALARMS, *(105 - one.sp for one in decisions)), 100)
-    bottom = max(min(40, *(one.sn - 3 for one in decisions)), 0)
+    decisions = [summary(trace.record) for trace in traces]
+    right = min(max(_FALSE_ALARMS, *(105 - scores.sp for scores in decisions)), 100)
+    bottom = max(min(40, *(scores.sn - 3 for scores in decisions)), 0)
     alarms = np.linspace(0, right, 201)
     for trace, scores in zip(traces, decisions, strict=True):
         rates = [curve[::-1, 1:] / curve[0, 1:] for curve in _curves(trace.record)]
-        found = [np.interp(alarms / 100, one[:, 1], one[:, 0]) for one in rates]
+        found = [np.interp(alarms / 100, rate[:, 1], rate[:, 0]) for rate in rates]
         _draw(axes, trace, alarms, found, (100 - scores.sp, scores.sn))
         if points := cleaned.get(trace.name):
-            label = f"{trace.record.contender.method}, after cleaning"
+            label = f"{trace.record.method}, after cleaning"
             after = 100 - np.array(points["sp"])
             axes.plot(after, points["sn"], "--", color=trace.style.colour, label=label)
     axes.set(xlim=(0, right), ylim=(bottom, 100), xlabel="100 − Sp, %", ylabel="Sn, %")
@@ -88,9 +92,9 @@ def draw_precision_recall(axes: Axes, traces: Sequence[Trace]) -> None:
     """Averaged over images at equal recall."""
     lowest = 30.0
     for trace in traces:
-        record = trace.record
-        counts = np.array([one.counts for one in record.images])
-        tp, fp, *_ = counts.sum(0, keepdims=True).T if _is_pooled(record) else counts.T
+        record, pooled = trace.record, trace.record.protocol.average == "pooled"
+        counts = np.array([image.counts for image in record.images])
+        tp, fp, *_ = counts.sum(0, keepdims=True).T if pooled else counts.T
         point = summary(record).sn, float(100 * np.mean(tp / np.maximum(tp + fp, 1)))
         _draw(axes, trace, 100 * _RECALLS, list(map(_precisions, _curves(record))), point)
         lowest = max(min(lowest, min(point) - 3), 0)
@@ -105,15 +109,11 @@ def _precisions(curve: Curve) -> Doubles:
     return np.asarray(found / (found + np.interp(found, tp, fp)), np.float64)
 
 
-def _is_pooled(record: Record) -> bool:
-    return record.protocol.average == "pooled"
-
-
 def _curves(record: Record) -> list[Curve]:
     """Those to average. An image with one class only has none."""
-    pooled = record.curves and _is_pooled(record)
+    pooled = record.curves and record.protocol.average == "pooled"
     curves = [pooled_curve(record.curves)] if pooled else record.curves
-    return [one for one in curves if one[0, 1:].all()]
+    return [curve for curve in curves if curve[0, 1:].all()]
 
 
 def _draw(
@@ -129,7 +129,7 @@ def _draw(
 
 def sensitivity_plot(outcomes: Sequence[Outcome]) -> Figure:
     """One method: what the objective loses along each parameter, with a line per fold."""
-    names = list(dict.fromkeys(name for one in outcomes for name in one.folds[0].profiles))
+    names = list(dict.fromkeys(name for search in outcomes for name in search.folds[0].profiles))
     objective = SCORE_TITLES[outcomes[0].objective]
     figure, found = panels(len(names))
     for name, axes in zip(names, found, strict=True):

@@ -66,16 +66,20 @@ def model_tables(observations: Sequence[Observation], searches: Sequence[Outcome
     if not observations:
         return []
     rows = [
-        [name, meaning, *(_number(one.predictors.get(name)) for one in observations)]
+        [
+            name,
+            meaning,
+            *(_number(observation.predictors.get(name)) for observation in observations),
+        ]
         for name, meaning in MEANINGS.items()
     ]
-    header = ["Predictor", "Meaning", *(one.database for one in observations)]
+    header = ["Predictor", "Meaning", *(observation.database for observation in observations)]
     tables = [Table("Predictors, on training images", header, rows, 2)]
     for objective, models in studied_models(observations, searches):
         rows = []
         equations: list[str] = []
         for group in groups(models.method):
-            rows += [[why, *_row(models, group, one)] for why, one in _notable(models, group)]
+            rows += [[why, *_row(models, group, fit)] for why, fit in _notable(models, group)]
             equations += _equations(models, group, models.chosen(group, MEANINGS))
         notes = [f"Chosen, under {models.preprocessing}: {'; '.join(equations)}.", *_NOTES]
         tables.append(Table(_title(models, objective), ["Model", *_COLUMNS], rows, 3, notes))
@@ -85,7 +89,9 @@ def model_tables(observations: Sequence[Observation], searches: Sequence[Outcome
 def subset_tables(observations: Sequence[Observation], searches: Sequence[Outcome]) -> list[Table]:
     tables = []
     for objective, models in studied_models(observations, searches):
-        pairs = ((one, fit) for one in groups(models.method) for fit in models.fits(one, MEANINGS))
+        pairs = (
+            (group, fit) for group in groups(models.method) for fit in models.fits(group, MEANINGS)
+        )
         rows = [_row(models, *pair) for pair in pairs]
         tables.append(Table(_title(models, objective), _COLUMNS, rows, 2, _NOTES))
     return tables
@@ -102,10 +108,10 @@ def _notable(models: Models, group: Sequence[str]) -> Iterator[tuple[str, Fit]]:
     if alone.predictors != chosen.predictors:
         yield "chosen without labels or angle", alone
     rows, fits = models.as_measured(group), models.fits(group, MEANINGS)
-    for size in sorted({len(one.predictors) for one in fits} - {0}):
-        same = [one for one in fits if len(one.predictors) == size]
+    for size in sorted({len(fit.predictors) for fit in fits} - {0}):
+        same = [fit for fit in fits if len(fit.predictors) == size]
         if adjusted_r2(rows, ()) is not None:
-            best = max(same, key=lambda one: round(adjusted_r2(rows, one.predictors) or 0, 9))
+            best = max(same, key=lambda fit: round(adjusted_r2(rows, fit.predictors) or 0, 9))
             yield f"highest R² with {size}", best
 
 
@@ -127,7 +133,9 @@ def _equations(models: Models, group: Sequence[str], fit: Fit) -> Iterator[str]:
         for label in models.tuned(name)[0]
     ]
     for label, (intercept, *slopes) in zip(labels, fit.coefficients.T, strict=True):
-        terms = (f" {one:+.3g} {name}" for name, one in zip(fit.predictors, slopes, strict=True))
+        terms = (
+            f" {slope:+.3g} {name}" for name, slope in zip(fit.predictors, slopes, strict=True)
+        )
         yield f"{label} = {intercept:z.3f}{''.join(terms)}"
 
 

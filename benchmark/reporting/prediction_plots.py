@@ -27,7 +27,7 @@ def width_histograms(widths: Mapping[str, ArrayLike]) -> Figure:
             axes.plot(x, part, color=colour, label=symbol)
         axes.plot(x, parts.sum(axis=0), "k", linewidth=1, label="the mixture")
         axes.set(xlabel="width, px", ylabel="density")
-        title = f"{name}: means " + ", ".join(f"{one:.1f}" for one in means[:, 0])
+        title = f"{name}: means " + ", ".join(f"{mean:.1f}" for mean in means[:, 0])
         axes.set_title(title, fontsize=10, parse_math=False)
     return with_legend(figure, "Vessel widths, and the three Gaussians whose means are predictors")
 
@@ -39,7 +39,9 @@ def left_out_plot(all_models: Sequence[Models]) -> Figure:
     for (models, name), axes in zip(sizes, found, strict=True):
         parameter, tuned = models.method.parameters()[name], models.tuned(name)[1]
         for point, own, colour in zip(models.points, tuned, cycle(COLOURS), strict=False):
-            others = replace(models, points=[one for one in models.points if one is not point])
+            others = replace(
+                models, points=[other for other in models.points if other is not point]
+            )
             value = getattr(others.predict(point.predictors).method, name)
             predicted = list(numbers_of(name, parameter, value).values())
             axes.plot(own, predicted, "o", color=colour, label=point.search.database)

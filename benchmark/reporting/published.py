@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -11,14 +12,14 @@ from benchmark.analysis.auditing.verdict import audit
 from benchmark.analysis.rows import in_table_order
 from benchmark.reporting.audit import VERDICT_TITLES
 from benchmark.reporting.markup import Table
-from benchmark.reporting.tables import score_table
+from benchmark.reporting.tables import by_protocol, score_table
 from benchmark.scoring.counts import SCORE_TITLES
 from benchmark.settings.params import (
     PUBLISHED_PARAMS,
     TUNED_FOR_ACC,
 )
 from benchmark.storage.reading import reading
-from benchmark.storage.records import SECOND_OBSERVER, Contender, Record
+from benchmark.storage.records import Record
 from databases.catalog import BUILTIN
 
 SHIPPED_FIGURES = Path(__file__).parents[1] / "shipped" / "published.json"
@@ -52,43 +53,40 @@ def published_figures() -> list[Figure]:
 
 def published_tables(records: Sequence[Record]) -> list[Table]:
     """For each built-in database: our main rows by protocol, then the published ones by region."""
-    figures = sorted(published_figures(), key=lambda one: (one.method.casefold(), one.split))
-    builtin = [
-        one
-        for one in in_table_order(records)
-        if one.protocol.database in BUILTIN and not one.protocol.location
-    ]
+    figures = sorted(
+        published_figures(), key=lambda figure: (figure.method.casefold(), figure.split)
+    )
+    groups = by_protocol(in_table_order(records))
     tables = []
-    for database in dict.fromkeys(one.protocol.database for one in builtin):
-        ours = [one for one in builtin if one.protocol.database == database]
-        theirs = [one for one in figures if one.database == database]
+    for (database, location), ours in groupby(groups, lambda group: group[0].protocol.place):
+        if location or database not in BUILTIN:
+            continue
+        theirs = [figure for figure in figures if figure.database == database]
         note = [] if theirs else ["No published figures are listed for this database."]
-        for protocol in dict.fromkeys(one.protocol for one in ours):
-            if group := [
-                one for one in ours if one.protocol == protocol and _is_main(one.contender)
-            ]:
-                table = score_table(group)
+        for group in ours:
+            if main := list(filter(_is_main, group)):
+                table = score_table(main)
                 title = f"{table.title}, measured here"
                 tables.append(replace(table, title=title, notes=[*table.notes, *note]))
         for region, words in _REGIONS.items():
-            if rows := [one for one in theirs if one.region == region]:
+            if rows := [figure for figure in theirs if figure.region == region]:
                 tables.append(_figure_table(f"{database}: published, {words}", rows))
     return tables
 
 
-def _is_main(contender: Contender) -> bool:
-    usual = replace(contender.params, model="") in (PUBLISHED_PARAMS, TUNED_FOR_ACC)
-    return contender.method == SECOND_OBSERVER or (usual and not contender.is_variant)
+def _is_main(record: Record) -> bool:
+    usual = replace(record.contender.params, model="") in (PUBLISHED_PARAMS, TUNED_FOR_ACC)
+    return record.is_observer or (usual and not record.contender.is_variant)
 
 
 def _figure_table(title: str, figures: Sequence[Figure]) -> Table:
-    sources = dict.fromkeys(one.source for one in figures)
+    sources = dict.fromkeys(figure.source for figure in figures)
     marks = {source: f"({number})" for number, source in enumerate(sources, 1)}
-    verdicts = [_verdict(one) for one in figures]
+    verdicts = [_verdict(figure) for figure in figures]
     rows = [
-        [one.method, one.split, marks[one.source], verdict]
-        + [_as_printed(one.scores.get(name)) for name in SCORE_TITLES]
-        for one, verdict in zip(figures, verdicts, strict=True)
+        [figure.method, figure.split, marks[figure.source], verdict]
+        + [_as_printed(figure.scores.get(name)) for name in SCORE_TITLES]
+        for figure, verdict in zip(figures, verdicts, strict=True)
     ]
     notes = [_CAUTION, *([_AUDIT] if any(verdicts) else [])]
     notes += [f"{mark} {source}." for source, mark in marks.items()]

@@ -13,7 +13,7 @@ from methods.parameters import typed
 
 def best_tables(outcomes: Sequence[Outcome]) -> list[Table]:
     """One table per method."""
-    by_method = groupby(in_search_order(outcomes), lambda one: one.method)
+    by_method = groupby(in_search_order(outcomes), attrgetter("method"))
     return [_best_table(list(own)) for _, own in by_method]
 
 

@@ -1,10 +1,10 @@
 """Records as tables of scores: one table per protocol, so that all rows of a table compare."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from benchmark.analysis.comparing import shown_scores, standings
-from benchmark.analysis.rows import figures, full_label, row, split_meaning
+from benchmark.analysis.rows import figures, row, split_meaning
 from benchmark.base.errors import require_known
 from benchmark.reporting.markup import RENDERERS, Marked, Table
 from benchmark.storage.records import Protocol, Record
@@ -21,8 +21,15 @@ def render(records: Sequence[Record], form: str) -> str:
     groups = by_protocol(records)
     if form in RENDERERS:
         return render_tables(list(map(score_table, groups)), form)
-    rows = [row(record) for group in groups for record in group]
-    return _one_sheet(rows) if form == "csv" else json.dumps(rows, indent=1) + "\n"
+    return render_rows([row(record) for group in groups for record in group], form)
+
+
+def render_rows(rows: Sequence[Mapping[str, object]], form: str) -> str:
+    """Return the rows as JSON, or as CSV with the columns of all of them."""
+    empty: dict[str, object] = {name: "" for cells in rows for name in cells}
+    if form == "csv":
+        return csv_text(empty | dict(cells) for cells in rows)
+    return json.dumps(rows, indent=1) + "\n"
 
 
 def by_protocol(records: Sequence[Record]) -> list[list[Record]]:
@@ -32,21 +39,15 @@ def by_protocol(records: Sequence[Record]) -> list[list[Record]]:
     return list(groups.values())
 
 
-def _one_sheet(rows: Sequence[Mapping[str, object]]) -> str:
-    """With the columns of all rows."""
-    empty: dict[str, object] = {name: "" for cells in rows for name in cells}
-    return csv_text(empty | dict(cells) for cells in rows)
-
-
 def render_tables(tables: Sequence[Table], form: str) -> str:
     require_known("format of these tables", form, [*RENDERERS, "csv"])
     if form == "csv":
         rows = [
-            {"Table": one.title, **dict(zip(one.header, cells, strict=True))}
-            for one in tables
-            for cells in one.rows
+            {"Table": table.title, **dict(zip(table.header, cells, strict=True))}
+            for table in tables
+            for cells in table.rows
         ]
-        return _one_sheet(rows)
+        return render_rows(rows, form)
     return "\n".join(map(RENDERERS[form], tables))
 
 
@@ -57,26 +58,33 @@ def percent(value: float | None) -> str:
 def score_table(records: Sequence[Record]) -> Table:
     protocol, titles = records[0].protocol, shown_scores(records)
     marks = {score: standings(records, score) for score in titles}
-    rows = [
-        [record.contender.method, full_label(record.contender)]
-        + [Marked(percent(values.get(score)), marks[score][position]) for score in titles]
-        for position, (record, values) in enumerate((one, figures(one)) for one in records)
+    cells = [
+        [Marked(percent(values.get(score)), marks[score][position]) for score in titles]
+        for position, values in enumerate(map(figures, records))
     ]
-    notes = [protocol_sentence(protocol), MARKS_NOTE * any(map(any, marks.values())), protocol.note]
-    return Table(
-        title=database_title(records[0]),
-        header=["Method", "Setting", *titles.values()],
-        rows=rows,
-        text_columns=2,
-        notes=[*filter(None, notes), *row_notes(records)],
-    )
+    notes = [MARKS_NOTE * any(map(any, marks.values())), protocol.note, *row_notes(records)]
+    return protocol_table(records, titles.values(), cells, [*filter(None, notes)])
+
+
+def protocol_table(
+    records: Sequence[Record],
+    columns: Iterable[str],
+    cells: Iterable[Sequence[str]],
+    notes: Sequence[str],
+) -> Table:
+    """Return a table of one protocol, with a row of cells for each record."""
+    rows = [[record.method, record.label, *own] for record, own in zip(records, cells, strict=True)]
+    notes = [protocol_sentence(records[0].protocol), *notes]
+    return Table(database_title(records[0]), ["Method", "Setting", *columns], rows, 2, notes)
 
 
 def row_notes(records: Sequence[Record]) -> list[str]:
     """A note names its settings only where it does not hold for all rows of the method."""
     notes: dict[str, dict[str, list[str]]] = {}
-    for one in (record.contender for record in records):
-        notes.setdefault(one.method, {}).setdefault(one.note, []).append(full_label(one))
+    for record in records:
+        notes.setdefault(record.method, {}).setdefault(record.contender.note, []).append(
+            record.label
+        )
     return [
         f"{method} ({'; '.join(labels)}): {note}." if len(own) > 1 else f"{method}: {note}."
         for method, own in notes.items()

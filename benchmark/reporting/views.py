@@ -1,19 +1,23 @@
 """What `benchmark table` can show of a results folder."""
 
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 
 from benchmark.analysis.selection import select
 from benchmark.base.errors import require_known
+from benchmark.fitting.parameter_models.observations import Observation, stored_observations
+from benchmark.fitting.search.outcome import Outcome, fullest_first, stored_outcomes
 from benchmark.reporting.across import prediction_tables, transfer_tables
-from benchmark.reporting.behind import shown_observations, shown_searches
 from benchmark.reporting.comparison import interval_tables
+from benchmark.reporting.markup import Table
 from benchmark.reporting.networks import network_tables
 from benchmark.reporting.overviews import preprocessing_tables, summary_tables
 from benchmark.reporting.prediction import model_tables, subset_tables
 from benchmark.reporting.published import published_tables
 from benchmark.reporting.searches import best_tables
 from benchmark.reporting.tables import FORMATS, render, render_tables
+from benchmark.storage.records import Record
 
 _OVERVIEWS = {
     "summary": summary_tables,
@@ -47,9 +51,34 @@ def render_view(
     records = select(results, databases, methods)
     if view == "scores":
         return render(records, form)
+    searches = [] if view in _OVERVIEWS else shown_searches(results, records)
+    return render_tables(view_tables(view, records, searches, results), form)
+
+
+def view_tables(
+    view: str, records: Sequence[Record], searches: Sequence[Outcome], results: Sequence[Path]
+) -> list[Table]:
+    """Return the tables of any view but `scores`."""
     if view in _OVERVIEWS:
-        return render_tables(_OVERVIEWS[view](records), form)
-    searches = shown_searches(results, records)
+        return _OVERVIEWS[view](records)
     if view == "parameters":
-        return render_tables(best_tables(searches), form)
-    return render_tables(_MODELS[view](shown_observations(results, records), searches), form)
+        return best_tables(searches)
+    return _MODELS[view](_shown_observations(results, records), searches)
+
+
+def shown_searches(results: Sequence[Path], records: Sequence[Record]) -> list[Outcome]:
+    """Return the fullest, then newest, search of each method, database, split and objective."""
+    shown = {(record.method, *record.protocol.place, record.protocol.split) for record in records}
+    found: dict[tuple[str, ...], Outcome] = {}
+    for search in fullest_first(chain.from_iterable(map(stored_outcomes, results))):
+        if (row := (search.method, search.database, search.location, search.split)) in shown:
+            found.setdefault((*row, search.objective), search)
+    return [*found.values()]
+
+
+def _shown_observations(results: Sequence[Path], records: Sequence[Record]) -> list[Observation]:
+    """Return one per database, or a model that leaves one out would still be fitted on it."""
+    stored = chain.from_iterable(map(stored_observations, reversed(results)))
+    found = {(observation.database, observation.location): observation for observation in stored}
+    shown = found.keys() & {record.protocol.place for record in records}
+    return [found[place] for place in sorted(shown)]

@@ -66,4 +66,4 @@ def holm(p_values: Sequence[float]) -> list[float]:
     """Adjusted so that any false finding among them has a chance of at most the level."""
     order = np.argsort(p_values)
     stepped = np.maximum.accumulate(np.array(p_values)[order] * np.arange(len(order), 0, -1))
-    return [min(float(one), 1) for one in stepped[order.argsort()]]
+    return [min(float(p), 1) for p in stepped[order.argsort()]]

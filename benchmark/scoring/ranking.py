@@ -40,27 +40,27 @@ class Ranking:
         if not len(self.vessel):
             return None
         tp, fp = (
-            len(one) - one.searchsorted(self.vessel) for one in (self.vessel, self.background)
+            len(side) - side.searchsorted(self.vessel) for side in (self.vessel, self.background)
         )
         return float(100 * np.mean(tp / (tp + fp)))
 
     def is_binary(self) -> bool:
-        classes = [one for one in (self.vessel, self.background) if len(one)]
-        low, high = min(one[0] for one in classes), max(one[-1] for one in classes)
-        return all(one.searchsorted(high) <= one.searchsorted(low, "right") for one in classes)
+        classes = [side for side in (self.vessel, self.background) if len(side)]
+        low, high = min(side[0] for side in classes), max(side[-1] for side in classes)
+        return all(side.searchsorted(high) <= side.searchsorted(low, "right") for side in classes)
 
     def above(self, thresholds: ArrayLike) -> NDArray[np.int64]:
         """True and false positives of "score > threshold", one row per threshold."""
         cuts = np.asarray(thresholds, self.vessel.dtype)
         classes = (self.vessel, self.background)
-        return np.column_stack([len(one) - one.searchsorted(cuts, "right") for one in classes])
+        return np.column_stack([len(side) - side.searchsorted(cuts, "right") for side in classes])
 
     def curve(self) -> Curve:
         """The counts at quantiles of each class; the first row has every pixel above it."""
         quantiles = [
-            one[(_CURVE_QUANTILES * (len(one) - 1)).astype(int)]
-            for one in (self.vessel, self.background)
-            if len(one)
+            side[(_CURVE_QUANTILES * (len(side) - 1)).astype(int)]
+            for side in (self.vessel, self.background)
+            if len(side)
         ]
         cuts, repeats = np.unique(np.concatenate(quantiles), return_counts=True)
         # Many pixels share a repeated value, so the curve jumps there and needs both sides.

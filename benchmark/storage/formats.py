@@ -1,13 +1,16 @@
 """The reader and writer of every versioned JSON file. msgspec converts and checks the types."""
 
+import io
 import json
 import re
 import sys
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
+import numpy as np
 
 from benchmark.base.errors import BenchmarkError
 from benchmark.storage.files import write_file
@@ -71,3 +74,9 @@ def json_bytes(content: object) -> bytes:
     text = json.dumps(content, indent=1)
     text = re.sub(r"\[\n[-+.,\de\s]*\]", lambda found: "".join(found[0].split()), text)
     return text.encode() + b"\n"
+
+
+def npz_bytes(arrays: Mapping[str, Any]) -> bytes:
+    content = io.BytesIO()
+    np.savez_compressed(content, **arrays)
+    return content.getvalue()

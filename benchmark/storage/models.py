@@ -15,7 +15,7 @@ from benchmark.base.digests import array_digest, value_digest
 from benchmark.base.errors import BenchmarkError, is_out_of_memory
 from benchmark.base.fingerprints import checked_fingerprints
 from benchmark.storage.files import write_file
-from benchmark.storage.formats import require_format
+from benchmark.storage.formats import npz_bytes, require_format
 from benchmark.storage.reading import MAX_TEXT_BYTES, read_npz, reading
 from methods.contract import Method, Model
 from methods.pipeline import segment
@@ -54,7 +54,7 @@ def read_model(path: Path) -> TrainedModel:
     """A user's file. Its digest covers the arrays' bytes, but not that they suit its method."""
     model = read_own_model(path)
     method = METHODS.get(model.method)
-    layout = {name: one.dtype.str for name, one in model.arrays.items()}
+    layout = {name: array.dtype.str for name, array in model.arrays.items()}
     identity = value_digest(model.digest, layout, model.method, model.parameters)
     usable = method and issubclass(method, Supervised) and not method.lacks(training=False)
     if method and usable and model.version == method.model_version and identity not in _proven:
@@ -98,10 +98,7 @@ def write_arrays(arrays: Model, about: Mapping[str, Any], path: Path) -> None:
 
         write_file(path, save(dict(arrays), {"about": text}))
     else:
-        content = io.BytesIO()
-        entries: dict[str, Any] = {"about": np.array(text), **arrays}
-        np.savez_compressed(content, **entries)
-        write_file(path, content.getvalue())
+        write_file(path, npz_bytes({"about": np.array(text), **arrays}))
 
 
 def read_arrays(path: Path, kind: str) -> tuple[Model, dict[str, Any]]:
@@ -123,7 +120,9 @@ def _read_safetensors(path: Path) -> tuple[dict[str, Any], str]:
         if length > MAX_TEXT_BYTES:
             raise ValueError("it has no safetensors header")
         header = json.loads(file.read(length))
-        ends = (one["data_offsets"][1] for name, one in header.items() if name != "__metadata__")
+        ends = (
+            entry["data_offsets"][1] for name, entry in header.items() if name != "__metadata__"
+        )
         if 8 + length + max(ends, default=0) != file.seek(0, io.SEEK_END):
             raise ValueError("its size is not the one that its header states")
     try:

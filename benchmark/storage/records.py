@@ -6,7 +6,7 @@ import json
 import math
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -25,10 +25,12 @@ from benchmark.settings.params import (
     read_label,
 )
 from benchmark.storage.files import atomically, folder_name, write_file
-from benchmark.storage.formats import JsonFormat
+from benchmark.storage.formats import JsonFormat, npz_bytes
 from benchmark.storage.reading import read_npz, read_small, reading
 from benchmark.storage.spreadsheet import csv_text, original_text
 from methods.contract import PREPROCESS
+from methods.parameters import typed
+from methods.registry import PUBLISHED
 
 SECOND_OBSERVER = "second-observer"
 
@@ -48,6 +50,10 @@ class Protocol:
     synthetic: bool
     note: str
 
+    @property
+    def place(self) -> tuple[str, str]:
+        return self.database, self.location
+
 
 @dataclass(frozen=True)
 class Contender:
@@ -60,6 +66,21 @@ class Contender:
     note: str = ""
     seed: int | None = None  # None where nothing is random
     caveat: str = ""  # the part of the note that even a brief table has to show
+
+    @property
+    def setting_label(self) -> str:
+        """The setting as tables name it. The runs of all seeds share it."""
+        label = self.params.label
+        # A plug-in may borrow a built-in method's name, but its version is text.
+        has_paper = self.method in PUBLISHED and isinstance(self.version, int)
+        if self.params.kind == "published" and not has_paper:
+            label = label.replace("published", "default", 1)
+        changes = (f"{name}={typed(value)}" for name, value in (self.changes or {}).items())
+        return " ".join([label, *changes])
+
+    @property
+    def label(self) -> str:
+        return self.setting_label + (f" (seed {self.seed})" if self.seed else "")
 
     @property
     def preprocessing(self) -> str:
@@ -101,6 +122,22 @@ class Record:
     images: tuple[ImageResult, ...]
     curves: tuple[Curve, ...]  # one per image; none for binary predictions
     provenance: Mapping[str, Any]  # time of creation, versions, hardware
+
+    @property
+    def method(self) -> str:
+        return self.contender.method
+
+    @property
+    def label(self) -> str:
+        return self.contender.label
+
+    @property
+    def is_observer(self) -> bool:
+        return self.method == SECOND_OBSERVER
+
+    @property
+    def subjects(self) -> list[str]:
+        return [image.subject for image in self.images]
 
     @property
     def request(self) -> str:
@@ -147,39 +184,40 @@ _RUN = JsonFormat(_Run, 2, "record", "Repeat its run, or delete the folder.")
 def write_record(record: Record, results: Path) -> None:
     """Nothing is overwritten: a record of other pixels or parameters has another folder."""
     folder = record.folder(results)
-    files = {"images.csv": _images_table(record).encode(), "run.json": _description(record)}
+    files = {
+        "curves.npz": _curves_file(record.curves),
+        "images.csv": _images_table(record).encode(),
+        "run.json": _description(record),
+    }
     try:
         with atomically(folder) as draft:
             draft.mkdir()
-            _write_files(record, files, draft)
+            for name, content in files.items():
+                (draft / name).write_bytes(content)
     except OSError:
         if not folder.is_dir():
             raise
         _RUN.refuse_replacing_newer(folder / "run.json")
         # The same results again: this makes them the newest, and mends a damaged file.
-        _write_files(record, files, folder)
+        for name, content in files.items():
+            write_file(folder / name, content)
 
 
-def _write_files(record: Record, files: Mapping[str, bytes], folder: Path) -> None:
-    rows = np.concatenate([np.empty((0, 3)), *record.curves])
-    with atomically(folder / "curves.npz") as draft, draft.open("wb") as file:
-        np.savez_compressed(
-            file,
-            points=np.array([len(curve) for curve in record.curves], np.int64),
-            threshold=rows[:, 0].astype(np.float32),
-            tp=rows[:, 1].astype(np.int32),
-            fp=rows[:, 2].astype(np.int32),
-        )
-    for name, content in files.items():
-        write_file(folder / name, content)
+def _curves_file(curves: Sequence[Curve]) -> bytes:
+    threshold, tp, fp = np.concatenate([np.empty((0, 3)), *curves]).T
+    points = np.array([len(curve) for curve in curves], np.int64)
+    counts = {"tp": tp.astype(np.int32), "fp": fp.astype(np.int32)}
+    return npz_bytes({"points": points, "threshold": threshold.astype(np.float32), **counts})
 
 
 def _description(record: Record) -> bytes:
     settings = {json.dumps(image.parameters): image.parameters for image in record.images}
     numbers = {text: number for number, text in enumerate(settings)}
     images = {
-        one.id: _StoredImage(one.pixels, one.key, one.model, numbers[json.dumps(one.parameters)])
-        for one in record.images
+        image.id: _StoredImage(
+            image.pixels, image.key, image.model, numbers[json.dumps(image.parameters)]
+        )
+        for image in record.images
     }
     contender = vars(record.contender) | {"params": record.contender.params.label}
     about = record.protocol, contender, record.provenance
@@ -193,8 +231,9 @@ def _images_table(record: Record) -> str:
         [
             {"id": image.id, "subject": image.subject}
             | image.counts._asdict()
+            | vars(image.scores)
             # Reading computes these from the counts again, so more digits would only take room.
-            | {k: round(v, 6) if k in COUNTED else v for k, v in asdict(image.scores).items()}
+            | {name: round(getattr(image.scores, name), 6) for name in COUNTED}
             | {"seconds": image.seconds, **image.extras}
             for image in record.images
         ]
@@ -204,7 +243,7 @@ def _images_table(record: Record) -> str:
 def read_records(results: Path) -> list[Record]:
     """The newest record of each request below `results`."""
     # A record that has lost its run.json is reported, or an older one would stand in for it.
-    tables = (one for one in results.rglob("images.csv") if one.with_name("curves.npz").exists())
+    tables = (path for path in results.rglob("images.csv") if path.with_name("curves.npz").exists())
     folders = [
         folder
         for folder in sorted({path.parent for path in (*results.rglob("run.json"), *tables)})
@@ -223,18 +262,10 @@ def read_record(folder: Path) -> Record:
         if not run.images:
             raise ValueError("run.json lists no images")
         images = _read_images(folder / "images.csv", run)
-        if run.format == 1:
-            images = tuple(map(_with_cldice_set_apart, images))
         curves = _read_curves(folder / "curves.npz", len(images))
         params = read_label(run.contender.get("params", ""))
         contender = msgspec.convert({**run.contender, "params": params}, Contender)
         return Record(run.protocol, contender, images, curves, run.provenance)
-
-
-def _with_cldice_set_apart(image: ImageResult) -> ImageResult:
-    """Rename format 1's clDice, so that it is never ranked with today's."""
-    names = {"cldice": "cldice_format1"}
-    return replace(image, extras={names.get(k, k): value for k, value in image.extras.items()})
 
 
 def _read_images(path: Path, run: _Run) -> tuple[ImageResult, ...]:
@@ -264,6 +295,8 @@ def _image_result(image_id: str, row: Mapping[str, str], run: _Run) -> ImageResu
         return value
 
     about = run.images[image_id]
+    # Format 1's clDice gets another name, so that it is never ranked with today's.
+    renamed = {"cldice": "cldice_format1"} if run.format == 1 else {}
     result = ImageResult(
         id=image_id,
         subject=original_text(row["subject"]),
@@ -274,11 +307,13 @@ def _image_result(image_id: str, row: Mapping[str, str], run: _Run) -> ImageResu
         counts=Counts(*(int(row[name]) for name in Counts._fields)),
         auc=number("auc", 100),
         seconds=number("seconds"),
-        extras={name: number(name) for name in extra_titles() if name in row},
+        extras={renamed.get(name, name): number(name) for name in extra_titles() if name in row},
     )
     # The scores stand in for a checksum: they show an edited count, and an AUC saved as displayed.
     exact = result.scores if min(result.counts) >= 0 else None
-    if not exact or not all(abs(float(row[one]) - getattr(exact, one)) < 1e-5 for one in COUNTED):
+    if not exact or not all(
+        abs(float(row[name]) - getattr(exact, name)) < 1e-5 for name in COUNTED
+    ):
         raise ValueError(f"the scores of {image_id} are rounded, or not those of its counts")
     return result
 

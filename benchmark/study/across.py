@@ -40,8 +40,10 @@ type Searches = Mapping[tuple[str, str], Outcome]  # by database and method
 def observe(database: Database, context: Context, out: Path) -> None:
     entries = database.training_entries
     predictors = predictors_of(entries, database, context)
-    widths = pooled_widths([one for one in facts_of(entries, database, context) if one.widths])
-    found = {one.database: one for one in stored_observations(out)}
+    widths = pooled_widths(
+        [facts for facts in facts_of(entries, database, context) if facts.widths]
+    )
+    found = {observation.database: observation for observation in stored_observations(out)}
     found[database.name] = Observation(database.name, database.location, predictors, list(widths))
     write_observations(out / FILE_NAME, [found[name] for name in sorted(found)])
 
@@ -49,8 +51,8 @@ def observe(database: Database, context: Context, out: Path) -> None:
 def study_across(
     databases: Sequence[Database], methods: Sequence[type[Method]], context: Context, out: Path
 ) -> None:
-    outcomes = [one for one in stored_outcomes(out) if one.objective == STUDIED_OBJECTIVE]
-    searches = {(one.database, one.method): one for one in outcomes}
+    outcomes = [search for search in stored_outcomes(out) if search.objective == STUDIED_OBJECTIVE]
+    searches = {(search.database, search.method): search for search in outcomes}
     for database in databases:
         plans = [
             make_plan(method, database, {}, context, chosen)
@@ -62,7 +64,10 @@ def study_across(
             _score(database, plans, context, out)
     for database, source in permutations(databases, 2):
         context.say(f"{database.name}: the settings and models of {source.name}.")
-        tuned = [transferred(one, searches[source.name, one.name], database, {}) for one in methods]
+        tuned = [
+            transferred(method, searches[source.name, method.name], database, {})
+            for method in methods
+        ]
         plans = [
             make_plan(method, database, {}, context, chosen, source)
             for method, chosen in zip(methods, tuned, strict=True)
@@ -79,7 +84,9 @@ def _rivals(
     if len(models.points) < FEWEST_DATABASES:
         return
     everything = [predictors_of(fold.train, database, context) for fold in database.folds]
-    pictures = [{k: v for k, v in one.items() if k not in NOT_FROM_PICTURES} for one in everything]
+    pictures = [
+        {name: fold[name] for name in fold if name not in NOT_FROM_PICTURES} for fold in everything
+    ]
     from_images, unchanged, proportional = PREDICTION_RIVALS
     for params, folds in ((PREDICTED_FOR_ACC, everything), (from_images, pictures)):
         yield params, [predicted_setting(models, predictors, {}) for predictors in folds]

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from benchmark.analysis.comparing import per_image
-from benchmark.analysis.rows import figures, setting_label
+from benchmark.analysis.rows import figures
 from benchmark.reporting.markup import Table, as_markdown
 from benchmark.reporting.tables import by_protocol, database_title, protocol_sentence
 from benchmark.scoring.counts import SCORE_TITLES
@@ -145,7 +145,7 @@ def _landmark_table(records: Sequence[Record], out: Path) -> Table:
     stored, rows = stored_figures(out), dict[tuple[str, str], list[tuple[float, ...]]]()
     for record in (record for group in by_protocol(records) for record in group):
         if record.identity in stored:
-            row = record.protocol.database, setting_label(record.contender)
+            row = record.protocol.database, record.contender.setting_label
             rows.setdefault(row, []).append(astuple(stored[record.identity]))
     return Table(
         "The landmarks",

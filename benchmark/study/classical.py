@@ -44,7 +44,7 @@ def study(
 ) -> None:
     """Work is kept in `options.results`; `out` gets records, summaries, tables and plots."""
     methods = list(choose_methods(method_names, {}, QUICK))
-    if networks := [one.name for one in methods if one.name in LONG_TRAINING]:
+    if networks := [method.name for method in methods if method.name in LONG_TRAINING]:
         raise BenchmarkError(f"{networks[0]} belongs to `benchmark study --networks`.")
     databases, left_out = present_databases(
         expand(database_names, BUILTIN), database_names, options
@@ -66,7 +66,9 @@ def study(
             observe(database, context, out)
             write_tables(out)
             context.say(f"Finished {database.name} in {time.monotonic() - started:.0f} s.")
-        study_across(databases, [one for one in methods if one.name in CLASSICAL], context, out)
+        study_across(
+            databases, [method for method in methods if method.name in CLASSICAL], context, out
+        )
         write_tables(out)
         _write_plots(out)
         context.say(left_out)  # again, since the first has long scrolled away
@@ -90,10 +92,10 @@ def present_databases(
 def _refuse_mixing(databases: Sequence[Database], seed: int, out: Path) -> None:
     """A study keeps one search for each name of a database, method and objective."""
     earlier = stored_outcomes(out)
-    if any(one.request["seed"] != seed for one in earlier):
+    if any(search.request["seed"] != seed for search in earlier):
         raise BenchmarkError(f"{out} holds a study with another --seed. Give another --out.")
-    places = {(folder_name(one.database), one.location) for one in earlier}
-    places |= {(folder_name(one.name), one.location) for one in databases}
+    places = {(folder_name(search.database), search.location) for search in earlier}
+    places |= {(folder_name(database.name), database.location) for database in databases}
     if len(dict(places)) < len(places):
         raise BenchmarkError(f"Two databases of one name cannot share {out}. Give each its --out.")
 
@@ -101,22 +103,30 @@ def _refuse_mixing(databases: Sequence[Database], seed: int, out: Path) -> None:
 def _study_method(method: type[Method], database: Database, context: Context, out: Path) -> None:
     (image,) = context.fingerprints(database.folds[0].train[:1])
     request = LARGE_REQUEST if image.fov_width > LARGE_FOV else Request()
-    searches = {one: Search(method, database, one, {}, {}, request) for one in OBJECTIVES}
+    searches = {
+        objective: Search(method, database, objective, {}, {}, request) for objective in OBJECTIVES
+    }
     outcomes = {name: search.run(context) for name, search in searches.items()}
     tuned = {name: tuned_plan(searches[name], outcomes[name], context) for name in OBJECTIVES}
     main = searches[MAIN_OBJECTIVE], outcomes[MAIN_OBJECTIVE], context
     drawn = [make_plan(method, database, {}, context), tuned.pop(MAIN_OBJECTIVE)]
     searched = [
-        one for one in THESIS_PREPROCESSING if main[1].folds[0].best_under({PREPROCESS: one})
+        choice
+        for choice in THESIS_PREPROCESSING
+        if main[1].folds[0].best_under({PREPROCESS: choice})
     ]
-    others = [*tuned.values(), *(tuned_plan(*main, {PREPROCESS: one}) for one in searched)]
+    others = [*tuned.values(), *(tuned_plan(*main, {PREPROCESS: choice}) for choice in searched)]
     for position, record in enumerate(runner.score(database, [*drawn, *others], context)):
         keep(record, out, with_curves=position < len(drawn))
-    folder = out / "searches" / folder_name(database.name) / folder_name(method.name)
+    folder = _search_folder(out, database.name, method.name)
     write_outcomes(folder / "search.json", list(outcomes.values()))
     if method.cleaned_roc:
         points = _cleaned_roc(drawn[1], *method.cleaned_roc, database, context)
         write_file(folder / "cleaned-roc.json", json_bytes(points))
+
+
+def _search_folder(out: Path, database: str, method: str) -> Path:
+    return out / "searches" / folder_name(database) / folder_name(method)
 
 
 def _cleaned_roc(
@@ -128,7 +138,9 @@ def _cleaned_roc(
         best = setting.for_width(1)
         swept = [getattr(best, best.swept)]
         evaluator = Evaluator(database.name, database.name, fold.test, fold.train, swept, context)
-        lines = evaluator([replace(best, **{name: one}) for one in values], "curve after cleaning")
+        lines = evaluator(
+            [replace(best, **{name: value}) for value in values], "curve after cleaning"
+        )
         share = len(fold.test) / len(database.test_entries)
         for score, totals in points.items():
             for position, (scores,) in enumerate(lines):
@@ -148,13 +160,13 @@ def _write_plots(out: Path) -> None:
     from benchmark.reporting.figures import write_figure
 
     records = read_records(out / "records")
-    outcomes = [one for one in stored_outcomes(out) if one.objective == MAIN_OBJECTIVE]
+    outcomes = [search for search in stored_outcomes(out) if search.objective == MAIN_OBJECTIVE]
     write_figure(plots.roc_plot(records, _cleaned_curves(outcomes, out)), out / "roc.png")
-    for method in sorted({one.method for one in outcomes}):
-        own = [one for one in outcomes if one.method == method]
+    for method in sorted({search.method for search in outcomes}):
+        own = [search for search in outcomes if search.method == method]
         write_figure(plots.sensitivity_plot(own), out / f"sensitivity-{folder_name(method)}.png")
     observations = stored_observations(out)
-    widths = {one.database: one.widths for one in observations}
+    widths = {observation.database: observation.widths for observation in observations}
     write_figure(prediction_plots.width_histograms(widths), out / "widths.png")
     found = [models for _, models in studied_models(observations, outcomes)]
     if found and len(observations) > FEWEST_DATABASES:
@@ -172,15 +184,9 @@ def _cleaned_curves(
     outcomes: Sequence[Outcome], out: Path
 ) -> dict[tuple[str, str], Mapping[str, list[float]]]:
     curves = {}
-    for one in outcomes:
-        path = (
-            out
-            / "searches"
-            / folder_name(one.database)
-            / folder_name(one.method)
-            / "cleaned-roc.json"
-        )
+    for search in outcomes:
+        path = _search_folder(out, search.database, search.method) / "cleaned-roc.json"
         if path.exists():
             with reading(path, "curve", "Delete it and repeat the study."):
-                curves[one.database, one.method] = json.loads(path.read_bytes())
+                curves[search.database, search.method] = json.loads(path.read_bytes())
     return curves

@@ -21,17 +21,22 @@ from benchmark.storage.models import SHIPPED
 def collect(study: Path) -> list[Outcome]:
     """The searches on built-in databases, without what only plots need."""
     outcomes = sorted(
-        stored_outcomes(study), key=lambda one: (one.database, one.method, one.objective)
+        stored_outcomes(study),
+        key=lambda search: (search.database, search.method, search.objective),
     )
     return [
-        replace(one, folds=[replace(fold, profiles={}) for fold in one.folds])
-        for one in outcomes
-        if not one.location
+        replace(search, folds=[replace(fold, profiles={}) for fold in search.folds])
+        for search in outcomes
+        if not search.location
     ]
 
 
 def collect_observations(study: Path) -> list[Observation]:
-    return [replace(one, widths=[]) for one in stored_observations(study) if not one.location]
+    return [
+        replace(observation, widths=[])
+        for observation in stored_observations(study)
+        if not observation.location
+    ]
 
 
 if __name__ == "__main__":

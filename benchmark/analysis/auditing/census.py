@@ -83,5 +83,5 @@ def _shipped_census(name: str, split: str | None) -> Census | None:
         if split:
             require_known(f"split of {name}", split, stored["untested"])
         untested = stored["untested"].get(split, ())
-        images = {one: counts for one, counts in stored["images"].items() if one not in untested}
+        images = {name: counts for name, counts in stored["images"].items() if name not in untested}
         return Census(name, split, stored["reference"], stored["fov"], stored["note"], images)

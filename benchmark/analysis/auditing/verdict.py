@@ -80,7 +80,9 @@ def audit(
     if fov_margin is None:
         fov_margin = FOV_MARGIN if census.fov == "estimated" else 0.0
     margins = {"fov": fov_margin / 100, "frame": 0}
-    cases = [case for one in REGIONS for case in _cases(scores, census, one, size, margins[one])]
+    cases = [
+        case for region in REGIONS for case in _cases(scores, census, region, size, margins[region])
+    ]
     return Audit(
         verdict=_VERDICTS[tuple(dict.fromkeys(case.region for case in cases if case.possible))],
         database=census.database,
@@ -95,7 +97,8 @@ def audit(
         tolerances={name: _percent(score.tolerance) for name, score in scores.items()},
         cases=tuple(cases),
         vessel_shares={
-            one: _percents(bounds.pooled_shares(census.pixels(one), size)) for one in REGIONS
+            region: _percents(bounds.pooled_shares(census.pixels(region), size))
+            for region in REGIONS
         },
         implied_shares=_implied_shares(scores),
     )

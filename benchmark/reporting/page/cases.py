@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from benchmark.analysis.rows import summary
 from benchmark.execution.context import Context
-from benchmark.reporting.page.groups import Group, is_observer, is_own, short_names
+from benchmark.reporting.page.groups import Group, is_own, short_names
 from benchmark.reporting.page.pictures import Picture, error_picture
 from benchmark.reporting.page.repeating import Repeat, Repeater, UnrepeatableError
 from benchmark.reporting.page.tables import median_seconds
@@ -19,9 +20,8 @@ _SECONDS_PER_PIXEL = 5e-8  # to read and paint an image
 _OVER_BUDGET = "left out for time and size; choose rows with --db and --method"
 
 
-@dataclass(frozen=True)
-class Case:
-    kind: str
+class Case(NamedTuple):
+    kind: str  # "Best", "Worst" or "Only"
     image: ImageResult
     picture: Picture
 
@@ -42,11 +42,7 @@ class Gallery:
         self.gaps.setdefault(str(reason), []).append(name)
 
 
-@dataclass(frozen=True)
-class _Row:
-    record: Record
-    name: str
-    repeats: dict[str, Repeat]  # by kind of case
+type _Row = tuple[str, Record, dict[str, Repeat]]  # with its name, and by kind of case
 
 
 def galleries(groups: Sequence[Group], repeater: Repeater, context: Context) -> list[Gallery]:
@@ -56,18 +52,18 @@ def galleries(groups: Sequence[Group], repeater: Repeater, context: Context) -> 
         for group, gallery in zip(groups, found, strict=True)
         for row in _choose(group, 1 / len(groups), repeater, gallery)
     ]
-    repeats = [one for _, row in chosen for one in row.repeats.values()]
+    repeats = [repeat for _, (_, _, own) in chosen for repeat in own.values()]
     painted = dict(context.map("overlays", _paint, repeats))
     results = (painted[position] for position in range(len(repeats)))
-    for gallery, row in chosen:
+    for gallery, (name, record, own) in chosen:
         cases = []
-        for kind, result in [(kind, next(results)) for kind in row.repeats]:
+        for kind, result in [(kind, next(results)) for kind in own]:
             if isinstance(result, UnrepeatableError):
-                gallery.leave_out(row.name, result)
+                gallery.leave_out(name, result)
                 break
-            cases.append(Case(kind, row.repeats[kind].recorded, result))
+            cases.append(Case(kind, own[kind].recorded, result))
         else:
-            gallery.rows.append((row.name, row.record, cases))
+            gallery.rows.append((name, record, cases))
     for group, gallery in zip(groups, found, strict=True):
         for note in gallery.notes:
             context.say("" if _OVER_BUDGET in note else f"{group.name}: {note}")
@@ -83,10 +79,10 @@ def _choose(group: Group, share: float, repeater: Repeater, gallery: Gallery) ->
         return []
 
     def is_wanted(record: Record) -> bool:
-        return is_own(record) or record.contender.method in repeater.named
+        return is_own(record) or record.method in repeater.named
 
     def place(record: Record) -> tuple[float, ...]:
-        return not is_own(record), not is_wanted(record), is_observer(record), -summary(record).mcc
+        return not is_own(record), not is_wanted(record), record.is_observer, -summary(record).mcc
 
     named = list(zip(group.drawn, short_names(group.drawn), strict=True))
     named.sort(key=lambda row: place(row[0]))
@@ -106,13 +102,13 @@ def _choose(group: Group, share: float, repeater: Repeater, gallery: Gallery) ->
         except UnrepeatableError as reason:
             gallery.leave_out(name, reason)
         else:
-            rows.append(_Row(record, name, dict(zip(images, repeats, strict=True))))
+            rows.append((name, record, dict(zip(images, repeats, strict=True))))
             seconds -= cost
     return rows
 
 
 def _extremes(record: Record) -> dict[str, ImageResult]:
-    worst, *others = sorted(record.images, key=lambda one: one.scores.mcc)
+    worst, *others = sorted(record.images, key=lambda image: image.scores.mcc)
     return {"Best": others[-1], "Worst": worst} if others else {"Only": worst}
 
 

@@ -15,7 +15,8 @@ from benchmark.analysis.comparing import per_image
 from benchmark.analysis.rows import summary
 from benchmark.fitting.search.outcome import Outcome
 from benchmark.reporting.figures import add_legend, distinct_style, panels
-from benchmark.reporting.page.groups import Group, is_observer, numbered, short_names
+from benchmark.reporting.markup import printable
+from benchmark.reporting.page.groups import Group, numbered, short_names
 from benchmark.reporting.page.tables import median_seconds
 from benchmark.reporting.plots import (
     OBSERVER_STYLE,
@@ -46,23 +47,23 @@ def group_charts(group: Group, keys: Sequence[tuple[str, int]]) -> list[Chart]:
     found = []
 
     def add(kind: str, title: str, caption: str, figure: Figure) -> None:
-        heading = textwrap.fill(_printable(f"{title}: {group.name}"), _LETTERS - 4)
+        heading = textwrap.fill(printable(f"{title}: {group.name}"), _LETTERS - 4)
         figure.suptitle(heading, fontsize=11, parse_math=False)
         found.append(Chart(f"{group.slug}-{kind}", title, caption, figure))
 
-    if any(one.record.curves for one in traces):
+    if any(trace.record.curves for trace in traces):
         mean = "All pixels pooled." if pooled else "Mean over images at equal {}."
         marks = " A marker is the row's own mask, which any clean-up moves off the curve."
-        has_curve = [bool(one.record.curves) for one in traces]
+        has_curve = [bool(trace.record.curves) for trace in traces]
         roc, precision = (
             _figure(draw, traces, has_curve, True) for draw in (draw_roc, draw_precision_recall)
         )
         add("roc", "ROC", mean.format("specificity") + marks, roc)
         add("precision-recall", "Precision and recall", mean.format("recall") + marks, precision)
-    untimed = [not median_seconds(one.record) for one in traces]
+    untimed = [not median_seconds(trace.record) for trace in traces]
     if not all(untimed):
-        timed = [one.record for one in traces if median_seconds(one.record)]
-        machines = {one.provenance.get("hardware") for one in timed}
+        timed = [trace.record for trace in traces if median_seconds(trace.record)]
+        machines = {record.provenance.get("hardware") for record in timed}
         caption = (
             "Median time per image as it ran, beside other jobs: a rough guide, and no speed test."
             + " Rows without a time are lines." * any(untimed)
@@ -76,10 +77,14 @@ def group_charts(group: Group, keys: Sequence[tuple[str, int]]) -> list[Chart]:
 
 def search_charts(searches: Sequence[Outcome]) -> list[Chart]:
     """Of a method's searches on one database, the first, which is that for Acc if there is one."""
-    first = {(one.method, one.database): one for one in reversed(searches) if one.folds[0].profiles}
+    first = {
+        (search.method, search.database): search
+        for search in reversed(searches)
+        if search.folds[0].profiles
+    }
     plots: dict[tuple[str, str], list[Outcome]] = {}
-    for _, one in sorted(first.items()):
-        plots.setdefault((one.method, one.objective), []).append(one)
+    for _, search in sorted(first.items()):
+        plots.setdefault((search.method, search.objective), []).append(search)
     stems = numbered(f"search-{folder_name(method)}-{goal}".lower() for method, goal in plots)
     return [
         Chart(
@@ -96,29 +101,24 @@ def style_keys(groups: Sequence[Group]) -> list[tuple[str, int]]:
     """A method keeps its style throughout the page. Rows with curves get the solid lines."""
     pairs = [pair for group in groups for pair in zip(_keys(group), group.drawn, strict=True)]
     pairs.sort(key=lambda pair: not pair[1].curves)
-    return list(dict.fromkeys(key for key, record in pairs if not is_observer(record)))
+    return list(dict.fromkeys(key for key, record in pairs if not record.is_observer))
 
 
 def _keys(group: Group) -> list[tuple[str, int]]:
-    methods = [one.contender.method for one in group.drawn]
+    methods = [record.method for record in group.drawn]
     return [(method, methods[:place].count(method)) for place, method in enumerate(methods)]
 
 
 def _traces(group: Group, keys: Sequence[tuple[str, int]]) -> list[Trace]:
-    names = numbered(map(_printable, short_names(group.drawn)), "{} [{}]")
+    names = numbered(map(printable, short_names(group.drawn)), "{} [{}]")
     return [
         Trace(
             record,
             name + "*" * bool(record.contender.caveat),
-            OBSERVER_STYLE if is_observer(record) else distinct_style(keys.index(key)),
+            OBSERVER_STYLE if record.is_observer else distinct_style(keys.index(key)),
         )
         for record, name, key in zip(group.drawn, names, _keys(group), strict=True)
     ]
-
-
-def _printable(text: str) -> str:
-    """SVG cannot hold control characters."""
-    return "".join(one if one.isprintable() else " " for one in text)
 
 
 def _panel(height: float) -> tuple[Figure, Axes]:
@@ -171,7 +171,7 @@ def _draw_speed(axes: Axes, traces: Sequence[Trace]) -> None:
 
 
 def _strips(traces: Sequence[Trace]) -> Figure:
-    names = [textwrap.fill(one.name, 26) for one in traces]
+    names = [textwrap.fill(trace.name, 26) for trace in traces]
     pitch = _LINE * max(1.7, *(0.8 * name.count("\n") + 0.6 for name in names))
     figure, axes = _panel(max(_HEIGHT + 2 * _LINE, 1 + pitch * len(traces)))
     for row, trace in enumerate(traces):

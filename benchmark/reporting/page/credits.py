@@ -10,11 +10,11 @@ from databases.catalog import BUILTIN
 
 def citations(records: Sequence[Record]) -> Mapping[str, Mapping[str, str]]:
     """Of the methods and the built-in databases, by heading and name."""
-    methods = {one.contender.method: cited for one in records if (cited := _citation(one))}
-    names = {one.protocol.database for one in records if not one.protocol.location}
+    methods = {record.method: cited for record in records if (cited := _citation(record))}
+    names = {record.protocol.database for record in records if not record.protocol.location}
     databases = {
-        one.title: f"{one.citation.rstrip('.')}. Terms: {one.terms.rstrip('.')}."
-        for name, one in BUILTIN.items()
+        database.title: f"{database.citation.rstrip('.')}. Terms: {database.terms.rstrip('.')}."
+        for name, database in BUILTIN.items()
         if name in names
     }
     found = {"Methods": methods, "Databases": databases}
@@ -29,7 +29,7 @@ def _citation(record: Record) -> str:
 
 def origins(records: Sequence[Record]) -> Table:
     days: dict[tuple[str, str], list[str]] = {}
-    for about in (one.provenance for one in records):
+    for about in (record.provenance for record in records):
         key = about.get("versions", {}).get("vesselbench", ""), about.get("hardware", "")
         days.setdefault(key, []).append(about["created"][:10])
     rows = [

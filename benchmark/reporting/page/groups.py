@@ -4,13 +4,12 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from benchmark.analysis.rows import full_label
 from benchmark.reporting.tables import by_protocol
 from benchmark.settings.params import (
     TUNED_FOR_ACC,
 )
 from benchmark.storage.files import folder_name
-from benchmark.storage.records import SECOND_OBSERVER, Protocol, Record
+from benchmark.storage.records import Protocol, Record
 from methods.contract import Method
 from methods.registry import METHODS
 
@@ -32,9 +31,9 @@ class Group:
 
 def make_groups(records: Sequence[Record]) -> list[Group]:
     """The user's own rows come first in each."""
-    found = [sorted(rows, key=lambda one: not is_own(one)) for rows in by_protocol(records)]
+    found = [sorted(rows, key=lambda row: not is_own(row)) for rows in by_protocol(records)]
     protocols = [rows[0].protocol for rows in found]
-    names = numbered((_protocol_name(one, protocols) for one in protocols), "{} [{}]")
+    names = numbered((_protocol_name(other, protocols) for other in protocols), "{} [{}]")
     slugs = numbered(folder_name(name).strip("_").lower() or "database" for name in names)
     return [
         Group(name, slug, rows, main := _main(rows), _drawn(main))
@@ -47,12 +46,8 @@ def numbered(names: Iterable[str], pattern: str = "{}-{}") -> list[str]:
     found: list[str] = []
     for name in names:
         choices = (pattern.format(name, number) for number in range(2, len(found) + 2))
-        found.append(next(one for one in (name, *choices) if one not in found))
+        found.append(next(choice for choice in (name, *choices) if choice not in found))
     return found
-
-
-def is_observer(record: Record) -> bool:
-    return record.contender.method == SECOND_OBSERVER
 
 
 def is_outside(record: Record) -> bool:
@@ -61,31 +56,28 @@ def is_outside(record: Record) -> bool:
 
 def builtin_method(record: Record) -> type[Method] | None:
     """Predictions and functions may borrow a built-in name; a function's version is a digest."""
-    method = METHODS.get(record.contender.method)
+    method = METHODS.get(record.method)
     borrowed = is_outside(record) or isinstance(record.contender.version, str)
     return None if borrowed else method
 
 
 def is_own(record: Record) -> bool:
     """Outside predictions and plug-ins."""
-    return not (is_observer(record) or builtin_method(record))
+    return not (record.is_observer or builtin_method(record))
 
 
 def short_names(records: Sequence[Record]) -> list[str]:
     """With the setting only where the method's name does not tell the rows apart."""
-    rows = Counter(one.contender.method for one in records)
-    return [
-        one.method if rows[one.method] == 1 else f"{one.method}, {full_label(one)}"
-        for one in (record.contender for record in records)
-    ]
+    rows = Counter(row.method for row in records)
+    return [row.method + f", {row.label}" * (rows[row.method] > 1) for row in records]
 
 
 def _protocol_name(protocol: Protocol, protocols: Sequence[Protocol]) -> str:
-    namesakes = [one for one in protocols if one.database == protocol.database]
+    namesakes = [other for other in protocols if other.database == protocol.database]
     differing = [
         getattr(protocol, field)
         for field in ("split", "region", "average")
-        if len({getattr(one, field) for one in namesakes}) > 1
+        if len({getattr(other, field) for other in namesakes}) > 1
     ]
     return " ".join([protocol.database, *differing])
 
@@ -94,8 +86,8 @@ def _main(rows: Sequence[Record]) -> Sequence[Record]:
     """Return the rows that the page opens on. A method that has only minor rows keeps them."""
     if len(rows) <= _FEW_ROWS:
         return rows
-    major = {row.contender.method for row in rows if not _is_minor(row)}
-    return [row for row in rows if not _is_minor(row) or row.contender.method not in major]
+    major = {row.method for row in rows if not _is_minor(row)}
+    return [row for row in rows if not _is_minor(row) or row.method not in major]
 
 
 def _is_minor(record: Record) -> bool:
@@ -109,7 +101,5 @@ def _drawn(main: Sequence[Record]) -> Sequence[Record]:
     """Among many rows, a built-in method that was tuned is drawn with that setting alone."""
     if len(main) <= _FEW_ROWS:
         return main
-    tuned = {
-        one.contender.method: one for one in main[::-1] if one.contender.params == TUNED_FOR_ACC
-    }
-    return [one for one in main if is_own(one) or tuned.get(one.contender.method, one) is one]
+    tuned = {row.method: row for row in main[::-1] if row.contender.params == TUNED_FOR_ACC}
+    return [row for row in main if is_own(row) or tuned.get(row.method, row) is row]

@@ -36,7 +36,7 @@ def shrunk(overlay: Image, side: int) -> Image:
     ratio = side / max(overlay.shape)
     if ratio >= 1:
         return overlay
-    size = [max(round(ratio * one), 1) for one in overlay.shape[1::-1]]
+    size = [max(round(ratio * length), 1) for length in overlay.shape[1::-1]]
     small = cv2.resize(overlay, size, interpolation=cv2.INTER_AREA).astype(np.float32)
     for colour in (FALSE_ALARM, MISSED):
         marked = cv2.inRange(overlay, np.array(colour), np.array(colour))

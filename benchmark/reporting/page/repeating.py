@@ -7,7 +7,7 @@ from pathlib import Path
 
 from benchmark.base.digests import array_digest
 from benchmark.base.errors import BenchmarkError
-from benchmark.reporting.page.groups import builtin_method, is_observer, is_outside
+from benchmark.reporting.page.groups import builtin_method, is_outside
 from benchmark.running.measuring import MethodTrial, SecondObserver, Trial, scored_region
 from benchmark.running.outside.pairing import pair
 from benchmark.running.outside.trial import FileTrial
@@ -70,7 +70,7 @@ class Repeater:
         """`methods` are as the user named them."""
         self._model_folders = [SHIPPED, *(folder / "models" for folder in results)]
         self._data = data or default_data_dir()
-        self._plugins = {plugin_name(one): one for one in methods if plugin_name(one) != one}
+        self._plugins = {plugin_name(name): name for name in methods if plugin_name(name) != name}
         self.named = {*methods, *self._plugins}
         self._databases: dict[Protocol, Database] = {}
         self._models: dict[str, Mapping[str, Path]] = {}
@@ -87,9 +87,9 @@ class Repeater:
     def repeats(self, record: Record, images: Sequence[ImageResult]) -> list[Repeat]:
         database = self.database(record.protocol)
         with _or_else(_OTHER_IMAGES):
-            entries = [database.test_entries[one.id] for one in images]
+            entries = [database.test_entries[image.id] for image in images]
         trials: Sequence[Trial]
-        if is_observer(record):
+        if record.is_observer:
             if len(database.observers) < 2:
                 raise UnrepeatableError("the second observer's labels are gone")
             trials = [SecondObserver()] * len(images)
@@ -100,7 +100,7 @@ class Repeater:
         else:
             method = self._method(record)
             with _or_else("the recorded setting is no longer valid"):
-                settings = [fixed(method(**one.parameters)) for one in images]
+                settings = [fixed(method(**image.parameters)) for image in images]
             trials = [
                 MethodTrial(setting, self._model(method, image.model), (), Path())
                 for setting, image in zip(settings, images, strict=True)
@@ -111,10 +111,10 @@ class Repeater:
     def _method(self, record: Record) -> type[Method]:
         method = builtin_method(record)
         if method is None:
-            if record.contender.method not in self._plugins:
+            if record.method not in self._plugins:
                 raise UnrepeatableError("a plug-in runs only if named as --method FILE.py:NAME")
             with _or_else("the plug-in cannot be loaded"):
-                method = load_plugin(self._plugins[record.contender.method])
+                method = load_plugin(self._plugins[record.method])
         if method.version != record.contender.version:
             raise UnrepeatableError("the method has changed since it was scored")
         return method

@@ -1,63 +1,51 @@
 """The page's tables."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
-from typing import Self
 
 import numpy as np
 
 from benchmark.analysis.comparing import Interval, per_image, score_interval, shown_scores
 from benchmark.fitting.search.outcome import Outcome
-from benchmark.reporting.across import prediction_tables, transfer_tables
-from benchmark.reporting.behind import shown_observations
 from benchmark.reporting.markup import Marked, Table
-from benchmark.reporting.networks import network_tables
-from benchmark.reporting.overviews import preprocessing_tables, summary_tables
 from benchmark.reporting.page.groups import Group, short_names
-from benchmark.reporting.prediction import model_tables
-from benchmark.reporting.published import published_tables
-from benchmark.reporting.searches import best_tables
 from benchmark.reporting.tables import percent, row_notes, score_table
+from benchmark.reporting.views import view_tables
 from benchmark.scoring.counts import SCORE_TITLES
 from benchmark.storage.records import Record
 
-
-class Bounded(Marked):
-    """A score with its interval."""
-
-    interval: str
-
-    @classmethod
-    def of(cls, cell: str, bounds: Interval) -> Self:
-        found = cls(cell, getattr(cell, "standing", ""))
-        between = " to " if bounds and bounds[0] < 0 else "–"
-        found.interval = between.join(f"{one:z.2f}" for one in bounds or ())
-        return found
+_FURTHER_VIEWS = {
+    "summary": "Databases side by side",
+    "published": "Published figures beside ours",
+    "parameters": "Best parameters",
+    "preprocessing": "Padding against CLAHE",
+    "transfer": "Training on one database, scoring on another",
+    "prediction": "Predicted settings",
+    "models": "The models that predict settings",
+    "networks": "Networks",
+}
 
 
-@dataclass(frozen=True)
-class GroupTables:
-    main: Sequence[Table]
-    every: Sequence[Table]  # if some rows are not among the main ones
-    images: Sequence[Table]  # one for each score
+def group_tables(group: Group) -> dict[str, list[Table]]:
+    """Return the tables of the `main` rows, of `every` row if there are more, and of `images`."""
+    images = (_image_table(group.main, *score) for score in shown_scores(group.main).items())
+    return {
+        "main": _score_tables(group.main),
+        "every": _score_tables(group.rows) if len(group.main) < len(group.rows) else [],
+        "images": [table for table in images if len(table.header) > 1],
+    }
 
 
-def group_tables(group: Group) -> GroupTables:
-    folded = len(group.main) < len(group.rows)
-    titles = shown_scores(group.main)
-    images = (_image_table(group.main, score, title) for score, title in titles.items())
-    return GroupTables(
-        _score_tables(group.main),
-        _score_tables(group.rows) if folded else [],
-        [one for one in images if len(one.header) > 1],
-    )
+def _with_interval(cell: str, bounds: Interval) -> Marked:
+    between = " to " if bounds and bounds[0] < 0 else "–"
+    interval = between.join(f"{end:z.2f}" for end in bounds or ())
+    return Marked(cell, getattr(cell, "standing", ""), interval)
 
 
 def median_seconds(record: Record) -> float | None:
     """The median, since the first image's time may include compiling."""
-    times = [one.seconds for one in record.images if one.seconds is not None]
+    times = [image.seconds for image in record.images if image.seconds is not None]
     return median(times) if times else None
 
 
@@ -67,26 +55,26 @@ def _score_tables(records: Sequence[Record]) -> list[Table]:
     usual, rows, extras = len(SCORE_TITLES), [], []
     for record, (method, setting, *cells) in zip(records, table.rows, strict=True):
         intervals = (score_interval(record, score) for score in scores)
-        bounded = [*map(Bounded.of, cells, intervals, strict=True)]
+        bounded = [*map(_with_interval, cells, intervals, strict=True)]
         seconds = median_seconds(record)
         time = "" if seconds is None else f"{1000 * seconds:.{int(seconds < 0.01)}f}"
         rows.append([method, setting, *bounded[:usual], time])
         extras += [[method, setting, *bounded[usual:]]] if any(bounded[usual:]) else []
-    names = table.header[:2]
+    names, titles = table.header[:2], table.header[2:]
     tables = [
-        Table(
-            table.title, [*names, *SCORE_TITLES.values(), "Time, ms"], rows, 2, row_notes(records)
-        ),
-        Table("What accuracy hides", [*names, *[*scores.values()][usual:]], extras, 2),
+        Table(table.title, [*names, *titles[:usual], "Time, ms"], rows, 2, row_notes(records)),
+        Table("What accuracy hides", [*names, *titles[usual:]], extras, 2),
     ]
-    return [one for one in tables if one.rows]
+    return [table for table in tables if table.rows]
 
 
 def _image_table(records: Sequence[Record], score: str, title: str) -> Table:
-    columns = zip(short_names(records), (per_image(one, score) for one in records), strict=True)
+    columns = zip(
+        short_names(records), (per_image(record, score) for record in records), strict=True
+    )
     known = [(name, values) for name, values in columns if not np.isnan(values).all()]
     rows = [
-        [image.id, *("" if np.isnan(one[row]) else percent(one[row]) for _, one in known)]
+        [image.id, *("" if np.isnan(values[row]) else percent(values[row]) for _, values in known)]
         for row, image in enumerate(records[0].images)
     ]
     return Table(title, ["Image", *(name for name, _ in known)], rows, 1)
@@ -96,16 +84,10 @@ def further_tables(
     records: Sequence[Record], searches: Sequence[Outcome], results: Sequence[Path]
 ) -> Mapping[str, Sequence[Table]]:
     """The views of `benchmark table` that these records have, by heading."""
-    databases = {one.protocol.database for one in records}
-    observations = shown_observations(results, records)
-    found = {
-        "Databases side by side": summary_tables(records) if len(databases) > 1 else [],
-        "Published figures beside ours": published_tables(records),
-        "Best parameters": best_tables(searches),
-        "Padding against CLAHE": preprocessing_tables(records),
-        "Training on one database, scoring on another": transfer_tables(records),
-        "Predicted settings": prediction_tables(records),
-        "The models that predict settings": model_tables(observations, searches),
-        "Networks": network_tables(records),
+    several = len({record.protocol.database for record in records}) > 1
+    return {
+        heading: tables
+        for view, heading in _FURTHER_VIEWS.items()
+        if (several or view != "summary")
+        and (tables := view_tables(view, records, searches, results))
     }
-    return {heading: tables for heading, tables in found.items() if tables}

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 
 import matplotlib.style
@@ -10,15 +11,16 @@ from benchmark.analysis.selection import select
 from benchmark.base.errors import BenchmarkError, require_known
 from benchmark.base.options import Options
 from benchmark.execution.context import Context, open_context
-from benchmark.reporting.behind import shown_searches
 from benchmark.reporting.figures import FIGURE_FORMATS, figure_bytes
-from benchmark.reporting.page import charts, tables
+from benchmark.reporting.page import charts
 from benchmark.reporting.page.cases import galleries
 from benchmark.reporting.page.credits import citations, origins
 from benchmark.reporting.page.groups import make_groups
-from benchmark.reporting.page.rendering import Page, Section, is_report, render
+from benchmark.reporting.page.rendering import is_report, render
 from benchmark.reporting.page.repeating import Repeater
+from benchmark.reporting.page.tables import further_tables, group_tables
 from benchmark.reporting.searches import in_search_order
+from benchmark.reporting.views import shown_searches
 from benchmark.storage.files import write_file
 
 _PRINT_DPI = 300
@@ -41,23 +43,24 @@ def write_report(
     with open_context(options) as context, matplotlib.style.context("default"):
         found = galleries(groups, Repeater(results, methods, options.data), context)
         keys = charts.style_keys(groups)
+        drawn = [charts.group_charts(group, keys) for group in groups]
+        search_charts = charts.search_charts(in_search_order(searches))
         sections = [
-            Section(group, tables.group_tables(group), charts.group_charts(group, keys), gallery)
-            for group, gallery in zip(groups, found, strict=True)
+            {"group": group, "tables": group_tables(group), "charts": own, "gallery": gallery}
+            for group, own, gallery in zip(groups, drawn, found, strict=True)
         ]
-        page = Page(
-            sections,
-            charts.search_charts(in_search_order(searches)),
-            tables.further_tables(records, searches, results),
-            origins(records),
-            citations(records),
-        )
+        page = {
+            "sections": sections,
+            "searches": search_charts,
+            "further": further_tables(records, searches, results),
+            "origins": origins(records),
+            "citations": citations(records),
+        }
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", _MISSING_GLYPH)  # the browser brings the fonts
             write_file(out, render(page).encode(errors="replace"))
         if export:
-            every = [chart for one in sections for chart in one.charts] + [*page.searches]
-            _export(every, *export, context)
+            _export([*chain(*drawn), *search_charts], *export, context)
 
 
 def _refuse_bad_targets(out: Path, export: tuple[Path, str] | None) -> None:
@@ -81,5 +84,5 @@ def _export(every: Sequence[charts.Chart], folder: Path, form: str, context: Con
             content = figure_bytes(chart.figure, form, _PRINT_DPI)
             write_file(folder / f"{chart.stem}.{form}", content)
     context.say(f"Wrote {len(every)} figures into {folder}")
-    if form != "svg" and any("Glyph" in str(one.message) for one in caught):
+    if form != "svg" and any("Glyph" in str(warning.message) for warning in caught):
         context.say("The figures' font lacks letters of some names: use --figure-format svg.")
