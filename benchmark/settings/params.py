@@ -7,7 +7,6 @@ from functools import cache
 _OBJECTIVES = {"acc": "Acc", "auc": "AUC", "mcc": "MCC"}
 # By kind. Records store the label and their identity covers it, so these words are a format.
 _LABELS = {
-    "none": "",  # the second observer
     "published": "published",
     "tuned": "tuned for {objective}",
     "restricted": "tuned for {objective} (restricted: {restriction})",
@@ -18,6 +17,7 @@ _LABELS = {
     "outside": "outside predictions",
     "thresholded": "outside predictions, threshold for {objective}",
     "saved": "{file}",
+    "none": "",  # the second observer
 }
 
 

@@ -237,7 +237,7 @@ def test_own_rows_get_overlays_first(made, monkeypatch, limit, value):
     monkeypatch.setattr(cases, limit, value)
     gallery, (group,) = cases.Gallery(), make_groups(list(made.records.values()))
     chosen = cases._choose(group, 1, Repeater([], [], None), gallery)
-    assert {one.name for one in chosen} == set(NAMES)
+    assert {name for name, *_ in chosen} == set(NAMES)
     assert "nguyen" in gallery.notes[-1]
 
 

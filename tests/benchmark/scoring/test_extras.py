@@ -11,7 +11,8 @@ from sklearn.metrics import average_precision_score
 import benchmark
 from benchmark.scoring.extras import narrower_than
 from benchmark.scoring.ranking import Ranking
-from benchmark.scoring.registry import extra_scores
+from benchmark.scoring.registry import EXTRA_SCORES, Score, extra_scores
+from benchmark.storage.records import read_records
 
 EVERYWHERE = np.ones((40, 120), bool)
 
@@ -101,3 +102,26 @@ def test_the_cldice_of_format_1_is_kept_but_never_ranked_with_todays(folder_db, 
     compare = ("compare", "bankhead", "nguyen", "--db", folder_db)
     assert "clDice" not in cli(*compare).out
     assert "0.2.0" in cli(*compare, "--score", "cldice", fails=True).err
+
+
+def jaccard(prediction):
+    mask, reference = prediction.mask, prediction.reference
+    return 100 * (mask & reference).sum() / (mask | reference).sum()
+
+
+def test_a_new_score_is_a_function_and_a_line_in_the_registry(folder_db, cli, monkeypatch):
+    run = ("run", "--db", folder_db, "--method", "nguyen", "--method", "bankhead", "--extras")
+    cli(*run)  # what is cached lacks the new score
+    monkeypatch.setitem(EXTRA_SCORES, "iou", Score("IoU", jaccard, ranked=True))
+    rows = {row["method"]: row["iou"] for row in json.loads(cli(*run, "--format", "json").out)}
+    for record in read_records(Path("results")):
+        expected = [
+            100 * tp / (tp + fp + fn) for tp, fp, fn, _ in (i.counts for i in record.images)
+        ]
+        assert [image.extras["iou"] for image in record.images] == pytest.approx(expected)
+        assert rows[record.method] == pytest.approx(np.mean(expected))
+    table = cli("table", "--format", "markdown").out
+    assert "IoU" in table and f"**{max(rows['nguyen'], rows['bankhead']):.2f}**" in table
+    assert "IoU" in cli("table", "--show", "intervals").out
+    compared = benchmark.compare("nguyen", "bankhead", folder_db).set_index("score")
+    assert compared["difference"]["iou"] == pytest.approx(rows["nguyen"] - rows["bankhead"])
