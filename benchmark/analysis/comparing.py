@@ -25,7 +25,7 @@ type Standing = Literal["best", "level", ""]  # level: not distinguishable from 
 
 
 def per_image(record: Record, score: str) -> Doubles:
-    """NaN where an image lacks the score."""
+    """Return a score of each image, with NaN where an image lacks it."""
     if score in COUNTED:
         counts = [image.counts for image in record.images]
         return np.asarray(counted_scores(counts)[COUNTED.index(score)])
@@ -34,7 +34,7 @@ def per_image(record: Record, score: str) -> Doubles:
 
 
 def _statistic(record: Record, score: str) -> Statistic | None:
-    """None for a score that the record lacks, and for a pooled AUC."""
+    """Return the score as a function of images' weights; None if absent, or a pooled AUC."""
     if record.protocol.average == "pooled" and score in COUNTED:
         counts = np.array([image.counts for image in record.images], np.float64)
         return lambda weights: counted_scores(weights @ counts)[COUNTED.index(score)]
@@ -67,7 +67,7 @@ class Difference:
 
 
 def differences(first: Record, others: Sequence[Record], scores: Sequence[str]) -> list[Difference]:
-    """Of records that share a protocol. Holm's correction runs over everything that is returned."""
+    """Compare `first` with the others of its protocol, with Holm's correction over all."""
     found = [_difference(first, other, score) for other in others for score in scores]
     tested = [difference for difference in found if difference]
     adjusted = holm([difference.p for difference in tested])
@@ -94,7 +94,10 @@ def mostly_higher(first: Record, second: Record, score: str) -> bool:
 
 
 def standings(records: Sequence[Record], score: str) -> list[Standing]:
-    """For the rows of one table. The second observer is no method, and a lone method leads none."""
+    """Return which rows of a table lead in a score, and which are level with the best.
+
+    The second observer is no method, and a lone method leads none.
+    """
     values = {
         position: value
         for position, record in enumerate(records)

@@ -11,7 +11,7 @@ from databases.catalog import BUILTIN
 
 
 def row(record: Record) -> dict[str, Any]:
-    """What `--format json`, CSV and the Python API give: unrounded scores and their protocol."""
+    """Return unrounded scores and their protocol, as JSON, CSV and the Python API give them."""
     protocol, contender = record.protocol, record.contender
     times = [image.seconds for image in record.images if image.seconds is not None]
     return {
@@ -35,7 +35,7 @@ def row(record: Record) -> dict[str, Any]:
 
 
 def figures(record: Record) -> dict[str, float | None]:
-    """Its scores by name, and then any extra ones, which are always means over images."""
+    """Return the scores by name, then any extra ones, which are always means over images."""
     extras = {
         name: mean_of_known(image.extras[name] for image in record.images)
         for name in record.images[0].extras
@@ -61,7 +61,7 @@ def split_meaning(protocol: Protocol) -> str:
 
 
 def in_table_order(records: Sequence[Record]) -> list[Record]:
-    """An order that does not depend on when the records were made."""
+    """Sort records by protocol, method and setting, whenever they were made."""
 
     def position(record: Record) -> tuple[object, ...]:
         protocol, contender = record.protocol, record.contender

@@ -14,7 +14,7 @@ from databases.catalog import builtin_name
 def select(
     results: Sequence[Path], databases: Sequence[str] = (), methods: Sequence[str] = ()
 ) -> list[Record]:
-    """In table order; by default all. The second observer stays beside any method."""
+    """Return the named records in table order, by default all, with the second observer's."""
     found = {
         record.request: record for folder in reversed(results) for record in read_records(folder)
     }
@@ -29,7 +29,7 @@ def select(
 
 
 def _places(name: str, records: Sequence[Record]) -> set[tuple[str, str]]:
-    """A database is named as in the tables, or as `--db` named it."""
+    """Return the databases that `name` means, as tables print it or as `--db` gave it."""
     places = {record.protocol.place for record in records}
     location = str(Path(name).expanduser().absolute())
     chosen = {place for place in places if place[1] == location and not builtin_name(name)}

@@ -29,7 +29,7 @@ from benchmark.storage.records import Record
 
 
 def compare(records: Sequence[Record], scores: Sequence[str] = ()) -> list[Difference]:
-    """The first record against each other one; by default in every score that they share."""
+    """Compare the first record with each other one, by default in every shared score."""
     for score in scores:
         require_known("score", score, score_titles())
     found = differences(records[0], records[1:], [*dict.fromkeys(scores or shown_scores(records))])

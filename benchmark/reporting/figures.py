@@ -35,13 +35,13 @@ class Style(NamedTuple):
 
 
 def distinct_style(number: int) -> Style:
-    """Dashes change when the colours run out, and markers differ in grey print too."""
+    """Return a line style. Dashes change when colours run out; markers differ in grey too."""
     lap, place = divmod(number, len(COLOURS))
     return Style(COLOURS[place], _DASHES[lap % len(_DASHES)], _MARKERS[number % len(_MARKERS)])
 
 
 def panels(count: int, size: tuple[float, float] | None = None) -> tuple[Figure, list[Axes]]:
-    """`size` is that of the whole figure, in inches."""
+    """Return a figure and its axes. `size` is that of the whole figure, in inches."""
     columns = min(count, 3)
     rows = math.ceil(count / columns)
     figure = Figure(figsize=size or (max(4 * columns, 8), 3.3 * rows + 0.9), layout="constrained")
@@ -77,7 +77,7 @@ def add_legend(
 
 
 def figure_bytes(figure: Figure, form: str, dpi: int = 100) -> bytes:
-    """Text stays text in SVG and PDF, so that it can be searched and edited."""
+    """Encode a figure. Text stays text in SVG and PDF, so that it can be searched."""
     content = io.BytesIO()
     with matplotlib.rc_context(
         {"svg.hashsalt": "vesselbench", "svg.fonttype": "none", "pdf.fonttype": 42}

@@ -50,7 +50,7 @@ def as_markdown(table: Table) -> str:
 
 
 def as_latex(table: Table) -> str:
-    """A float that needs no package."""
+    """Return the table as a LaTeX float that needs no package."""
     marks = {"best": r"\textbf{{{}}}", "level": r"{}\rlap{{\dag}}"}
     header, *rows = (" & ".join(cells) + r" \\" for cells in _aligned(table, _latex_text, marks))
     columns = "l" * table.text_columns + "r" * (len(table.header) - table.text_columns)
@@ -78,7 +78,7 @@ RENDERERS: Mapping[str, Callable[[Table], str]] = {
 def _aligned(
     table: Table, escape: Callable[[str], str], marks: Mapping[str, str]
 ) -> list[list[str]]:
-    """`marks` has a pattern for each standing. The one for none keeps digits in line."""
+    """Return the cells escaped, marked and padded. `marks` has a pattern for each standing."""
     lines = [[escape(cell) for cell in cells] for cells in (table.header, *table.rows)]
     for column in range(len(table.header)):
         standings = ["", *(getattr(cells[column], "standing", "") for cells in table.rows)]
@@ -120,7 +120,7 @@ _LATEX_LETTERS = "ÀÁÂÃÄÅÆÇÈÉÊËÌÍÎÏÑÒÓÔÕÖØÙÚÛÜÝßàá
 
 
 def _latex_text(text: str) -> str:
-    """pdfLaTeX stops at a letter that its fonts lack, so those are written as code points."""
+    """Escape text for LaTeX. Letters that pdfLaTeX's fonts lack become code points."""
     characters = unicodedata.normalize("NFC", printable(text))
     return "".join(
         _LATEX.get(

@@ -16,7 +16,7 @@ from methods.registry import LONG_TRAINING
 
 
 def network_tables(records: Sequence[Record]) -> list[Table]:
-    """Every setting of the study has a row, which stays empty until it has been measured."""
+    """Return a table per protocol. A setting of the study is empty until it is measured."""
     own = [
         record for record in records if record.method in LONG_TRAINING and record.contender.version
     ]

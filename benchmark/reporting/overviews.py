@@ -57,7 +57,7 @@ def _without_preprocessing(contender: Contender) -> Contender:
 
 
 def preprocessing_tables(records: Sequence[Record]) -> list[Table]:
-    """From pairs of runs that differ in `--set preprocess` alone."""
+    """Return a table of the pairs of runs that differ in `--set preprocess` alone."""
     accuracies: dict[tuple[str, str, Protocol], dict[str, float]] = {}
     for record in records:
         contender = record.contender

@@ -38,7 +38,7 @@ class Trace(NamedTuple):
 def roc_plot(
     records: Sequence[Record], cleaned: Mapping[tuple[str, str], Mapping[str, list[float]]]
 ) -> Figure:
-    """The study's: the tuned methods' curves, with a panel for each protocol."""
+    """Plot the ROC curves of the study's tuned methods, with a panel for each protocol."""
     shown = [
         record for record in records if record.curves and record.contender.params.kind == "tuned"
     ]
@@ -71,7 +71,7 @@ def roc_plot(
 def draw_roc(
     axes: Axes, traces: Sequence[Trace], cleaned: Mapping[str, Mapping[str, list[float]]] = {}
 ) -> None:
-    """Averaged over images at equal specificity. `cleaned` has further curves, by name."""
+    """Draw ROC curves, averaged at equal specificity. `cleaned` has further ones, by name."""
     decisions = [summary(trace.record) for trace in traces]
     right = min(max(_FALSE_ALARMS, *(105 - scores.sp for scores in decisions)), 100)
     bottom = max(min(40, *(scores.sn - 3 for scores in decisions)), 0)
@@ -89,7 +89,7 @@ def draw_roc(
 
 
 def draw_precision_recall(axes: Axes, traces: Sequence[Trace]) -> None:
-    """Averaged over images at equal recall."""
+    """Draw precision-recall curves, averaged over images at equal recall."""
     lowest = 30.0
     for trace in traces:
         record, pooled = trace.record, trace.record.protocol.average == "pooled"
@@ -103,14 +103,14 @@ def draw_precision_recall(axes: Axes, traces: Sequence[Trace]) -> None:
 
 
 def _precisions(curve: Curve) -> Doubles:
-    """Between thresholds the counts are linear, and precision is not."""
+    """Return the precision at each of _RECALLS. Counts are interpolated, since it is not linear."""
     _, tp, fp = curve[::-1].T
     found = _RECALLS * tp[-1]
     return np.asarray(found / (found + np.interp(found, tp, fp)), np.float64)
 
 
 def _curves(record: Record) -> list[Curve]:
-    """Those to average. An image with one class only has none."""
+    """Return the curves to average. An image with only one class has none."""
     pooled = record.curves and record.protocol.average == "pooled"
     curves = [pooled_curve(record.curves)] if pooled else record.curves
     return [curve for curve in curves if curve[0, 1:].all()]
@@ -119,7 +119,7 @@ def _curves(record: Record) -> list[Curve]:
 def _draw(
     axes: Axes, trace: Trace, x: Doubles, fractions: Sequence[Doubles], point: tuple[float, float]
 ) -> None:
-    """The mean curve, if there is one, and the point of the record's own decision."""
+    """Draw the mean curve, if there is one, and the point of the record's own mask."""
     colour, dashes, marker = trace.style
     if fractions:
         axes.plot(x, 100 * np.mean(fractions, axis=0), dashes, color=colour, label=trace.name)
@@ -128,7 +128,7 @@ def _draw(
 
 
 def sensitivity_plot(outcomes: Sequence[Outcome]) -> Figure:
-    """One method: what the objective loses along each parameter, with a line per fold."""
+    """Plot what a method's objective loses along each parameter, with a line per fold."""
     names = list(dict.fromkeys(name for search in outcomes for name in search.folds[0].profiles))
     objective = SCORE_TITLES[outcomes[0].objective]
     figure, found = panels(len(names))

@@ -54,7 +54,7 @@ def render_predicted(found: Predicted, path: Path, form: str) -> str:
 def studied_models(
     observations: Sequence[Observation], searches: Sequence[Outcome]
 ) -> Iterator[tuple[str, Models]]:
-    """Each with its objective."""
+    """Yield each objective with its models, for the methods tuned on enough databases."""
     for method in (METHODS[name] for name in predictable()):
         for objective in _OBJECTIVES:
             points = points_for(method, objective, observations, searches)

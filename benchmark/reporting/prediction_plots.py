@@ -33,7 +33,7 @@ def width_histograms(widths: Mapping[str, ArrayLike]) -> Figure:
 
 
 def left_out_plot(all_models: Sequence[Models]) -> Figure:
-    """For each size, the value predicted without a database against the one tuned on it."""
+    """Plot each size as predicted without a database against the size tuned on it."""
     sizes = [(models, name) for models in all_models for name in groups(models.method)[0]]
     figure, found = panels(len(sizes))
     for (models, name), axes in zip(sizes, found, strict=True):

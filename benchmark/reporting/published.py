@@ -52,7 +52,7 @@ def published_figures() -> list[Figure]:
 
 
 def published_tables(records: Sequence[Record]) -> list[Table]:
-    """For each built-in database: our main rows by protocol, then the published ones by region."""
+    """Return, for each built-in database, our main rows and then the published ones."""
     figures = sorted(
         published_figures(), key=lambda figure: (figure.method.casefold(), figure.split)
     )

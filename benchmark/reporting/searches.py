@@ -12,7 +12,7 @@ from methods.parameters import typed
 
 
 def best_tables(outcomes: Sequence[Outcome]) -> list[Table]:
-    """One table per method."""
+    """Return a table of the best parameters for each method."""
     by_method = groupby(in_search_order(outcomes), attrgetter("method"))
     return [_best_table(list(own)) for _, own in by_method]
 

@@ -17,7 +17,7 @@ MARKS_NOTE = (
 
 
 def render(records: Sequence[Record], form: str) -> str:
-    """Records keep their order, apart from being grouped by protocol."""
+    """Return the tables of scores in a format. Records keep their order within a protocol."""
     groups = by_protocol(records)
     if form in RENDERERS:
         return render_tables(list(map(score_table, groups)), form)
@@ -79,7 +79,7 @@ def protocol_table(
 
 
 def row_notes(records: Sequence[Record]) -> list[str]:
-    """A note names its settings only where it does not hold for all rows of the method."""
+    """Return the rows' notes, naming settings only where a method's rows differ."""
     notes: dict[str, dict[str, list[str]]] = {}
     for record in records:
         notes.setdefault(record.method, {}).setdefault(record.contender.note, []).append(

@@ -45,7 +45,7 @@ def render_view(
     databases: Sequence[str] = (),
     methods: Sequence[str] = (),
 ) -> str:
-    """Empty if the folder holds nothing for that view."""
+    """Return a view's tables as text, which is empty if the folders hold nothing for it."""
     require_known("table to show", view, VIEWS)
     require_known("format", form, FORMATS)
     records = select(results, databases, methods)

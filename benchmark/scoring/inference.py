@@ -15,7 +15,7 @@ type Statistic = Callable[[Doubles], Doubles]
 
 
 def interval(statistic: Statistic, subjects: Sequence[str]) -> tuple[float, float] | None:
-    """A 95 % bootstrap interval. None for a single subject."""
+    """Return a 95 % bootstrap interval over subjects, or None for a single subject."""
     names, owners = np.unique(subjects, return_inverse=True)
     if len(names) < 2:
         return None
@@ -27,20 +27,20 @@ def interval(statistic: Statistic, subjects: Sequence[str]) -> tuple[float, floa
 
 @cache
 def _draws(count: int) -> Doubles:
-    """How often each subject is drawn. Seeded, so that a table never changes by itself."""
+    """Return how often each resample draws each subject. Seeded, so that tables repeat."""
     rng = np.random.default_rng(0)
     return rng.multinomial(count, np.full(count, 1 / count), RESAMPLES).astype(np.float64)
 
 
 def _tail(count: int) -> float:
-    """Plain percentiles cover only 92 % with 20 images; Hesterberg's (2015) wider ones mend it."""
+    """Return Hesterberg's (2015) widened percentile. Plain ones cover 92 % with 20 images."""
     from scipy.special import ndtr, stdtrit
 
     return float(ndtr(np.sqrt(count / (count - 1)) * stdtrit(count - 1, LEVEL / 2)))
 
 
 def wilcoxon_p(differences: Doubles, subjects: Sequence[str]) -> float:
-    """Two-sided, on each subject's mean difference. Images whose difference is NaN are left out."""
+    """Return the two-sided p of the subjects' mean differences, leaving out any NaN."""
     from scipy.stats import wilcoxon
 
     means = _subject_means(differences, subjects)
@@ -48,7 +48,7 @@ def wilcoxon_p(differences: Doubles, subjects: Sequence[str]) -> float:
 
 
 def ranks_are_positive(differences: Doubles, subjects: Sequence[str]) -> bool:
-    """The side that Wilcoxon's test leans to. One outlier can put the mean on the other."""
+    """Whether Wilcoxon's test leans to the positive side. An outlier can turn the mean."""
     from scipy.stats import rankdata
 
     means = _subject_means(differences, subjects)
@@ -63,7 +63,7 @@ def _subject_means(differences: Doubles, subjects: Sequence[str]) -> Doubles:
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
-    """Adjusted so that any false finding among them has a chance of at most the level."""
+    """Return the p-values with Holm's correction for multiple tests."""
     order = np.argsort(p_values)
     stepped = np.maximum.accumulate(np.array(p_values)[order] * np.arange(len(order), 0, -1))
     return [min(float(p), 1) for p in stepped[order.argsort()]]

@@ -12,7 +12,7 @@ from methods.arrays import Mask, as_fractions, is_binary
 def cut(
     values: NDArray[Any], region: Mask, threshold: float | None, what: str = "The prediction"
 ) -> Mask:
-    """Above `threshold`, by default 0.5. A mask stays as it is."""
+    """Threshold a score map, by default at 0.5. A mask stays as it is."""
     inside = values[region]
     if not np.isfinite(inside).all():
         raise BenchmarkError(f"{what} holds NaN or infinite values inside the FOV.")

@@ -25,7 +25,7 @@ class Ranking:
         self.background.sort()
 
     def auc(self) -> float | None:
-        """In percent, ties counting half. None unless both classes occur."""
+        """Return the area under the ROC curve in percent, or None unless both classes occur."""
         pairs = len(self.vessel) * len(self.background)
         if not pairs:
             return None
@@ -36,7 +36,7 @@ class Ranking:
         return 100 * int(2 * beaten.sum() + ties.sum()) / (2 * pairs)
 
     def average_precision(self) -> float | None:
-        """The area under the precision-recall curve in percent, as steps. None without vessels."""
+        """Return the area under the precision-recall steps in percent; None without vessels."""
         if not len(self.vessel):
             return None
         tp, fp = (
@@ -50,13 +50,13 @@ class Ranking:
         return all(side.searchsorted(high) <= side.searchsorted(low, "right") for side in classes)
 
     def above(self, thresholds: ArrayLike) -> NDArray[np.int64]:
-        """True and false positives of "score > threshold", one row per threshold."""
+        """Return the true and false positives of "score > threshold", a row per threshold."""
         cuts = np.asarray(thresholds, self.vessel.dtype)
         classes = (self.vessel, self.background)
         return np.column_stack([len(side) - side.searchsorted(cuts, "right") for side in classes])
 
     def curve(self) -> Curve:
-        """The counts at quantiles of each class; the first row has every pixel above it."""
+        """Return the counts at quantiles of each class. The first row counts every pixel."""
         quantiles = [
             side[(_CURVE_QUANTILES * (len(side) - 1)).astype(int)]
             for side in (self.vessel, self.background)
@@ -70,12 +70,12 @@ class Ranking:
 
 
 def thinned(curve: Curve) -> Curve:
-    """With both ends and every third row."""
+    """Return both ends of a curve and every third row."""
     return np.take(curve, np.unique([*range(0, len(curve), 3), len(curve) - 1]), axis=0)
 
 
 def pooled_curve(curves: Sequence[Curve]) -> Curve:
-    """The curve of all images' pixels together, interpolating each between its thresholds."""
+    """Return the curve of all images' pixels, interpolating each between its thresholds."""
     cuts = np.unique(np.concatenate([curve[:, 0] for curve in curves]))
     cuts = cuts[np.unique(np.linspace(0, len(cuts) - 1, 20_000).astype(int))]
     counts = (sum(np.interp(cuts, curve[:, 0], curve[:, n]) for curve in curves) for n in (1, 2))

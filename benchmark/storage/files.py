@@ -31,7 +31,7 @@ def atomically(path: Path) -> Iterator[Path]:
 
 
 def replace_file(source: Path, target: Path) -> None:
-    """Rename a file or a folder, in the place of any file that has the name."""
+    """Rename a file or a folder, replacing any file that has the name."""
     if target.is_dir():  # Windows refuses that as it does an open file, but waiting cannot help
         source.replace(target)
     else:
@@ -43,7 +43,7 @@ def remove_file(path: Path) -> None:
 
 
 def _once_closed(change: Callable[[], object]) -> None:
-    """Windows changes no open file. A virus scanner or another reader soon lets go of it."""
+    """Retry a change to a file. Windows refuses it while a virus scanner has the file open."""
     for pause in PAUSES:
         with suppress(PermissionError):
             change()
@@ -57,14 +57,14 @@ def _once_closed(change: Callable[[], object]) -> None:
 
 
 def require_writable(folder: Path) -> None:
-    """Before the work, whose result could otherwise not be kept."""
+    """Create the folder, and raise now if results could not be written into it later."""
     folder.mkdir(parents=True, exist_ok=True)
     if not os.access(folder, os.W_OK):
         raise BenchmarkError(f"{folder} is not writable. Give another folder for the results.")
 
 
 def remove_drafts(folder: Path) -> None:
-    """What a killed command left below a folder that no other command is writing into."""
+    """Delete the drafts of killed commands. No other command may be writing into `folder`."""
     for draft in folder.rglob(f".{'?' * 32}.part"):
         draft.unlink()
 
@@ -75,5 +75,5 @@ def write_file(path: Path, content: bytes) -> None:
 
 
 def folder_name(text: str) -> str:
-    """One visible path component that resembles a user's text."""
+    """Return a safe, visible file name that resembles a user's text."""
     return re.sub(r"[^\w.-]+", "_", text).strip(".")[:60] or "_"

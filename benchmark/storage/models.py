@@ -51,7 +51,7 @@ def write_model(model: TrainedModel, path: Path) -> None:
 
 
 def read_model(path: Path) -> TrainedModel:
-    """A user's file. Its digest covers the arrays' bytes, but not that they suit its method."""
+    """Read a user's model, and check on a small image that its method can use the arrays."""
     model = read_own_model(path)
     method = METHODS.get(model.method)
     layout = {name: array.dtype.str for name, array in model.arrays.items()}
@@ -79,7 +79,7 @@ def _try_out(setting: Method, arrays: Model) -> None:
 
 
 def read_own_model(path: Path) -> TrainedModel:
-    """One that is shipped, or that a command has put among its results."""
+    """Read a model that is shipped, or that a command has put among its results."""
     arrays, about = read_arrays(path, "model")
     with reading(path, "model", _REMEDY):
         digest = about.pop("digest")
@@ -91,7 +91,7 @@ def read_own_model(path: Path) -> TrainedModel:
 
 
 def write_arrays(arrays: Model, about: Mapping[str, Any], path: Path) -> None:
-    """As safetensors or .npz, by the suffix."""
+    """Write arrays and their description as safetensors or .npz, by the suffix."""
     text = json.dumps({"format": FORMAT, **about})
     if path.suffix == ".safetensors":
         from safetensors.numpy import save
@@ -114,7 +114,7 @@ def read_arrays(path: Path, kind: str) -> tuple[Model, dict[str, Any]]:
 
 
 def _read_safetensors(path: Path) -> tuple[dict[str, Any], str]:
-    """Of any size, since a network may have gigabytes; but the header has to account for them."""
+    """Return the arrays and their description. There is no size limit, but for the header."""
     with path.open("rb") as file:
         length = int.from_bytes(file.read(8), "little")
         if length > MAX_TEXT_BYTES:

@@ -27,7 +27,7 @@ def vessel_overlay(image: Image, mask: Mask) -> Image:
 
 
 def edge_overlay(image: Image, segments: Sequence[Segment]) -> Image:
-    """Each segment's edges, and its number. Small pictures are enlarged, since edges lie close."""
+    """Draw each segment's edges and number. Small images are enlarged, since edges lie close."""
     zoom = max(round(1600 / max(image.shape)), 1)
     overlay = np.asarray(cv2.resize(image, None, fx=zoom, fy=zoom), np.uint8)
     size = max(overlay.shape) / 4000

@@ -34,20 +34,20 @@ def save_landmarks(points: Floats, sample: Sample, folder: Path) -> None:
 
 
 def _relative_path(image_id: str) -> str:
-    """An id keeps its subfolders, unless they would lead out of the output folder."""
+    """Return an id as a path. It keeps its subfolders, unless they lead out of the folder."""
     leaves = any(part in ("", ".", "..") or ":" in part for part in image_id.split("/"))
     return quote(image_id, safe="") if leaves or "\\" in image_id else image_id
 
 
 def png_bytes(picture: Image | Mask) -> bytes:
-    """A mask becomes 0 and 255."""
+    """Encode an RGB image, or a mask as 0 and 255."""
     given = np.asarray(picture, np.uint8)
     pixels = given * np.uint8(255) if given.ndim == 2 else cv2.cvtColor(given, cv2.COLOR_RGB2BGR)
     return cv2.imencode(".png", pixels)[1].tobytes()
 
 
 def jpeg_bytes(picture: Image) -> bytes:
-    """For a large picture that is only looked at, where PNG would be most of the work."""
+    """Encode a large RGB image that is only for viewing. PNG would be most of the work."""
     sharp_colours = cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444
     pixels = cv2.cvtColor(picture, cv2.COLOR_RGB2BGR)
     return cv2.imencode(".jpg", pixels, sharp_colours)[1].tobytes()

@@ -37,7 +37,7 @@ SECOND_OBSERVER = "second-observer"
 
 @dataclass(frozen=True)
 class Protocol:
-    """Rows may be compared only where all of this is equal."""
+    """How a record was scored. Rows may be compared only where all of this is equal."""
 
     database: str
     location: str  # of a user's database
@@ -57,7 +57,7 @@ class Protocol:
 
 @dataclass(frozen=True)
 class Contender:
-    """What was scored."""
+    """What a row scored: a method, its setting and its seed."""
 
     method: str
     version: int | str = 0
@@ -141,7 +141,7 @@ class Record:
 
     @property
     def request(self) -> str:
-        """Shared by the runs of one command. Tables show the newest of them."""
+        """A digest of what was asked for. Of the records that share it, tables show the newest."""
         protocol, contender = self.protocol, self.contender
         return value_digest(
             [protocol.database, protocol.location, protocol.split, protocol.region],
@@ -182,7 +182,7 @@ _RUN = JsonFormat(_Run, 2, "record", "Repeat its run, or delete the folder.")
 
 
 def write_record(record: Record, results: Path) -> None:
-    """Nothing is overwritten: a record of other pixels or parameters has another folder."""
+    """Write a record into its own folder, which other pixels or parameters never share."""
     folder = record.folder(results)
     files = {
         "curves.npz": _curves_file(record.curves),
@@ -241,7 +241,7 @@ def _images_table(record: Record) -> str:
 
 
 def read_records(results: Path) -> list[Record]:
-    """The newest record of each request below `results`."""
+    """Return the newest record of each request below `results`."""
     # A record that has lost its run.json is reported, or an older one would stand in for it.
     tables = (path for path in results.rglob("images.csv") if path.with_name("curves.npz").exists())
     folders = [
@@ -269,7 +269,7 @@ def read_record(folder: Path) -> Record:
 
 
 def _read_images(path: Path, run: _Run) -> tuple[ImageResult, ...]:
-    """In the order of run.json, which is that of the curves, however the rows were sorted."""
+    """Return the results in the order of run.json and the curves, however rows were sorted."""
     content = read_small(path)
     try:
         table = csv.DictReader(io.StringIO(content.decode("utf-8-sig"), newline=""), restval="")

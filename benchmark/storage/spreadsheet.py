@@ -10,7 +10,7 @@ _ESCAPED = ("=", "+", "-", "@", "\t", "\r", "'")
 
 
 def write_csv(rows: Iterable[Mapping[str, object]], file: TextIO) -> None:
-    """Text is quoted, so that the id 01 is not the number 1."""
+    """Write rows under a header. Text is quoted, so that the id 01 is not the number 1."""
     writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
     for number, row in enumerate(rows):
         if not number:

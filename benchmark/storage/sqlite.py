@@ -14,7 +14,10 @@ _UNWRITABLE = ("SQLITE_READONLY", "SQLITE_CANTOPEN", "SQLITE_FULL", "SQLITE_IOER
 def open_sqlite(
     path: Path, option: str, remedy: str, patience: float
 ) -> Iterator[sqlite3.Connection]:
-    """`option` names its folder, `remedy` is for damage, and `patience` is in seconds of lock."""
+    """Open a database, and turn SQLite's errors into one line.
+
+    `option` names its folder, `remedy` is for damage, and `patience` is in seconds of lock.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     try:
         with closing(sqlite3.connect(path, timeout=patience)) as connection:

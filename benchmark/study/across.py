@@ -78,7 +78,7 @@ def study_across(
 def _rivals(
     method: type[Method], database: Database, searches: Searches, context: Context, out: Path
 ) -> Iterator[Chosen]:
-    """The ways to set a method for a database on which it was never tuned."""
+    """Yield the ways to set a method for a database on which it was never tuned."""
     points = points_for(method, STUDIED_OBJECTIVE, stored_observations(out), [*searches.values()])
     models = Models(method, points).without(database)
     if len(models.points) < FEWEST_DATABASES:

@@ -42,7 +42,7 @@ LARGE_REQUEST = Request(max_images=6, max_rounds=3, usual_limits=True)
 def study(
     database_names: Sequence[str], method_names: Sequence[str], options: Options, out: Path
 ) -> None:
-    """Work is kept in `options.results`; `out` gets records, summaries, tables and plots."""
+    """Run the study. Work is kept in `options.results`; `out` gets records, tables and plots."""
     methods = list(choose_methods(method_names, {}, QUICK))
     if networks := [method.name for method in methods if method.name in LONG_TRAINING]:
         raise BenchmarkError(f"{networks[0]} belongs to `benchmark study --networks`.")
@@ -77,7 +77,7 @@ def study(
 def present_databases(
     names: Sequence[str], named: Sequence[str], options: Options, splits: Mapping[str, str] = {}
 ) -> tuple[list[Database], str]:
-    """Of `names`, those that are here or were asked for by name; and a line about the others."""
+    """Open the databases that are here or were named, and return a line about the others."""
     data = options.data or default_data_dir()
     absent = [name for name in names if name not in named and not is_present(name, data)]
     if len(absent) == len(names):
@@ -90,7 +90,7 @@ def present_databases(
 
 
 def _refuse_mixing(databases: Sequence[Database], seed: int, out: Path) -> None:
-    """A study keeps one search for each name of a database, method and objective."""
+    """Raise if `out` holds a study with another seed, or a namesake of a database."""
     earlier = stored_outcomes(out)
     if any(search.request["seed"] != seed for search in earlier):
         raise BenchmarkError(f"{out} holds a study with another --seed. Give another --out.")
@@ -132,7 +132,7 @@ def _search_folder(out: Path, database: str, method: str) -> Path:
 def _cleaned_roc(
     plan: Plan, name: str, values: Sequence[float], database: Database, context: Context
 ) -> dict[str, list[float]]:
-    """Mean Sn and Sp on the test images along one parameter. For drawing, not for choosing."""
+    """Return mean Sn and Sp on the test images along one parameter, only for drawing."""
     points: dict[str, list[float]] = {"sn": [0.0] * len(values), "sp": [0.0] * len(values)}
     for fold, setting in zip(database.folds, plan.settings, strict=True):
         best = setting.for_width(1)

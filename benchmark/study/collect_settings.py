@@ -19,7 +19,7 @@ from benchmark.storage.models import SHIPPED
 
 
 def collect(study: Path) -> list[Outcome]:
-    """The searches on built-in databases, without what only plots need."""
+    """Return the searches on built-in databases, without what only plots need."""
     outcomes = sorted(
         stored_outcomes(study),
         key=lambda search: (search.database, search.method, search.objective),

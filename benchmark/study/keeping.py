@@ -8,6 +8,6 @@ from benchmark.storage.records import Record, write_record
 
 
 def keep(record: Record, out: Path, with_curves: bool) -> None:
-    """Curves are most of a record's size, so they stay only where plots need them, and thinned."""
+    """Write a record into the study, with thinned curves or none: they are most of its size."""
     curves = tuple(map(thinned, record.curves)) if with_curves else ()
     write_record(replace(record, curves=curves), out / "records")

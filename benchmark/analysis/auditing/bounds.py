@@ -15,7 +15,7 @@ type Values = NDArray[np.float64]
 
 
 def pooled_shares(pixels: Pixels, size: int, margin: float = 0) -> Range:
-    """The least and the greatest share of vessel among the pooled pixels."""
+    """Return the least and the greatest share of vessel among the pooled pixels."""
     vessel, area = pixels[:, 0], pixels.sum(axis=1)
     least, most = -_greatest_ratio(-vessel, area, size), _greatest_ratio(vessel, area, size)
     return least / (1 + margin), min(1.0, most / (1 - margin))
@@ -29,7 +29,7 @@ def pooled_acc(shares: Range, sn: Range, sp: Range) -> Range:
 
 
 def pooled_f1(shares: Range, sn: Range, sp: Range) -> Range:
-    """F1 rises with all three."""
+    """Return the range of pooled F1, which rises with all three arguments."""
     low, high = (
         2 * w * hit / (w * (1 + hit) + (1 - w) * (1 - rejected) or 1)
         for w, hit, rejected in zip(shares, sn, sp, strict=True)
@@ -38,7 +38,10 @@ def pooled_f1(shares: Range, sn: Range, sp: Range) -> Range:
 
 
 def mean_acc(pixels: Pixels, size: int, sn: Range, sp: Range, margin: float = 0) -> Range:
-    """Acc is least when images with few vessels get all the Sn, and those with many all the Sp."""
+    """Return the range of the mean Acc over images.
+
+    It is least when images with few vessels get all the Sn, and those with many all the Sp.
+    """
     shares = np.sort(pixels[:, 0] / np.maximum(pixels.sum(axis=1), 1))
     loss = _greatest_mean(shares, _filled(sp[0], size)[::-1] - _filled(sn[0], size))
     gain = _greatest_mean(shares, _filled(sn[1], size)[::-1] - _filled(sp[1], size))
@@ -50,7 +53,7 @@ def mean_acc(pixels: Pixels, size: int, sn: Range, sp: Range, margin: float = 0)
 
 
 def share_from_acc(acc: float, sn: float, sp: float) -> float | None:
-    """The share of vessel at which pooled counts give these scores, if there is a single one."""
+    """Return the share of vessel at which pooled counts give these scores, if unique."""
     return _share(sp - acc, sp - sn)
 
 
@@ -63,12 +66,12 @@ def _share(part: float, whole: float) -> float | None:
 
 
 def _filled(mean: float, size: int) -> Values:
-    """Scores of that mean: ones, then the remainder, then zeros."""
+    """Return `size` scores with that mean: ones, then the remainder, then zeros."""
     return np.clip(size * mean - np.arange(size, dtype=np.float64), 0, 1)
 
 
 def _greatest_mean(values: Values, weights: Values) -> float:
-    """The greatest mean of weight times value, over the choices of values that keep their order."""
+    """Return the greatest mean of weight times value, choosing values in their order."""
     # best[i]: the greatest sum for the weights so far, with i values passed over at most.
     best = np.zeros(len(values) - len(weights) + 1)
     for place, weight in enumerate(weights):
@@ -77,7 +80,7 @@ def _greatest_mean(values: Values, weights: Values) -> float:
 
 
 def _greatest_ratio(parts: Pixels, wholes: Pixels, size: int) -> float:
-    """The greatest ratio of sums over `size` items, by Dinkelbach's iteration."""
+    """Return the greatest ratio of sums over `size` items, by Dinkelbach's iteration."""
     ratio = -1.0  # no share is less, nor is its negative
     while True:
         chosen = np.argsort(ratio * wholes - parts)[:size]

@@ -36,7 +36,7 @@ class Census:
 
 
 def take_census(db: str, split: str | None, quiet: bool = True) -> Census:
-    """Of the test images of `split`, or of all images."""
+    """Return the pixel counts of the test images of `split`, or of all images."""
     name = builtin_name(db)
     if name and (shipped := _shipped_census(name, split and split.lower())):
         return shipped

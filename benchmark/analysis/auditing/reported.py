@@ -13,7 +13,7 @@ _LEAST_TOLERANCE = 1e-12
 
 
 class Reported(NamedTuple):
-    """As fractions."""
+    """A printed score and its rounding error, as fractions."""
 
     value: float
     tolerance: float
@@ -27,7 +27,7 @@ class Reported(NamedTuple):
 
 
 def read_scores(typed: Mapping[str, Typed], tolerance: Typed | None = None) -> dict[str, Reported]:
-    """The keys name the options. One unit in the last place covers rounding and truncation."""
+    """Parse scores by option name. The default tolerance is one unit in the last place."""
     numbers = {name: _number(name, text) for name, text in typed.items()}
     in_percent = [name for name in typed if _has_sign(typed[name]) or numbers[name] > 1]
     unit = 100 if in_percent else 1

@@ -29,7 +29,7 @@ class Case:
 
 @dataclass(frozen=True)
 class Audit:
-    """Scores, tolerances, shares and the margin are in percent."""
+    """The result of an audit. Scores, tolerances, shares and the margin are in percent."""
 
     verdict: str  # where the scores are possible: "fov", "frame", "both" or "neither"
     database: str
@@ -105,7 +105,7 @@ def audit(
 
 
 def _split(split: str | None, images: str, test_images: int | None) -> str | None:
-    """The split whose test images count, or None if all images do."""
+    """Return the split whose test images count, or None if all images do."""
     require_known("choice of images", images, ("test", "all"))
     require_count("--test-images", test_images, 1)
     if images == "test" and test_images is None:

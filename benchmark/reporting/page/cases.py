@@ -71,7 +71,7 @@ def galleries(groups: Sequence[Group], repeater: Repeater, context: Context) -> 
 
 
 def _choose(group: Group, share: float, repeater: Repeater, gallery: Gallery) -> list[_Row]:
-    """The user's own rows first, then by MCC. Own and named rows may take any time."""
+    """Return the rows to paint: the user's own and named ones at any cost, then by MCC."""
     try:
         repeater.database(group.protocol)
     except UnrepeatableError as reason:

@@ -41,7 +41,7 @@ class Chart:
 
 
 def group_charts(group: Group, keys: Sequence[tuple[str, int]]) -> list[Chart]:
-    """`keys` are those of `style_keys`."""
+    """Return the charts of one protocol. `keys` are those of `style_keys`."""
     traces = _traces(group, keys)
     pooled = group.protocol.average == "pooled"
     found = []
@@ -76,7 +76,7 @@ def group_charts(group: Group, keys: Sequence[tuple[str, int]]) -> list[Chart]:
 
 
 def search_charts(searches: Sequence[Outcome]) -> list[Chart]:
-    """Of a method's searches on one database, the first, which is that for Acc if there is one."""
+    """Return sensitivity plots, of one search per method and database: that for Acc, if any."""
     first = {
         (search.method, search.database): search
         for search in reversed(searches)
@@ -98,7 +98,7 @@ def search_charts(searches: Sequence[Outcome]) -> list[Chart]:
 
 
 def style_keys(groups: Sequence[Group]) -> list[tuple[str, int]]:
-    """A method keeps its style throughout the page. Rows with curves get the solid lines."""
+    """Return the rows in the order of their styles. Those with curves get the solid lines."""
     pairs = [pair for group in groups for pair in zip(_keys(group), group.drawn, strict=True)]
     pairs.sort(key=lambda pair: not pair[1].curves)
     return list(dict.fromkeys(key for key, record in pairs if not record.is_observer))

@@ -9,7 +9,7 @@ from databases.catalog import BUILTIN
 
 
 def citations(records: Sequence[Record]) -> Mapping[str, Mapping[str, str]]:
-    """Of the methods and the built-in databases, by heading and name."""
+    """Return the citations of the methods and built-in databases, by heading and name."""
     methods = {record.method: cited for record in records if (cited := _citation(record))}
     names = {record.protocol.database for record in records if not record.protocol.location}
     databases = {

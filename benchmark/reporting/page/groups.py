@@ -30,7 +30,7 @@ class Group:
 
 
 def make_groups(records: Sequence[Record]) -> list[Group]:
-    """The user's own rows come first in each."""
+    """Group the records by protocol, with the user's own rows first in each."""
     found = [sorted(rows, key=lambda row: not is_own(row)) for rows in by_protocol(records)]
     protocols = [rows[0].protocol for rows in found]
     names = numbered((_protocol_name(other, protocols) for other in protocols), "{} [{}]")
@@ -42,7 +42,7 @@ def make_groups(records: Sequence[Record]) -> list[Group]:
 
 
 def numbered(names: Iterable[str], pattern: str = "{}-{}") -> list[str]:
-    """Made distinct by numbering the repeated ones."""
+    """Return the names, with a number added to each repeated one."""
     found: list[str] = []
     for name in names:
         choices = (pattern.format(name, number) for number in range(2, len(found) + 2))
@@ -55,19 +55,19 @@ def is_outside(record: Record) -> bool:
 
 
 def builtin_method(record: Record) -> type[Method] | None:
-    """Predictions and functions may borrow a built-in name; a function's version is a digest."""
+    """Return the record's built-in method; None for predictions or a plug-in of that name."""
     method = METHODS.get(record.method)
     borrowed = is_outside(record) or isinstance(record.contender.version, str)
     return None if borrowed else method
 
 
 def is_own(record: Record) -> bool:
-    """Outside predictions and plug-ins."""
+    """Whether the row is the user's own: outside predictions or a plug-in."""
     return not (record.is_observer or builtin_method(record))
 
 
 def short_names(records: Sequence[Record]) -> list[str]:
-    """With the setting only where the method's name does not tell the rows apart."""
+    """Return the methods' names, with the setting where a method has several rows."""
     rows = Counter(row.method for row in records)
     return [row.method + f", {row.label}" * (rows[row.method] > 1) for row in records]
 
@@ -98,7 +98,7 @@ def _is_minor(record: Record) -> bool:
 
 
 def _drawn(main: Sequence[Record]) -> Sequence[Record]:
-    """Among many rows, a built-in method that was tuned is drawn with that setting alone."""
+    """Return the rows to plot. Among many, a tuned built-in method has that setting alone."""
     if len(main) <= _FEW_ROWS:
         return main
     tuned = {row.method: row for row in main[::-1] if row.contender.params == TUNED_FOR_ACC}

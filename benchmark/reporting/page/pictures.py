@@ -32,7 +32,7 @@ def error_picture(sample: Sample, mask: Mask, region: Mask) -> Picture:
 
 
 def shrunk(overlay: Image, side: int) -> Image:
-    """An error weighs as the root of its share of a pixel, since a mean would fade thin ones."""
+    """Shrink an overlay. An error weighs as the root of its share, or thin ones would fade."""
     ratio = side / max(overlay.shape)
     if ratio >= 1:
         return overlay

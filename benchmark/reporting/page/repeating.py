@@ -28,7 +28,7 @@ _OTHER_IMAGES = "the database's images have changed"
 
 
 class UnrepeatableError(Exception):
-    """Its message is the reason. The page shows it, so it names no path."""
+    """A mask cannot be made again. The page shows the message, so it names no path."""
 
 
 @contextmanager
@@ -41,7 +41,7 @@ def _or_else(reason: str) -> Iterator[None]:
 
 @dataclass(frozen=True)
 class Repeat:
-    """One image of one record."""
+    """What makes the mask of one image of one record again."""
 
     entry: Entry
     trial: Trial
@@ -49,7 +49,7 @@ class Repeat:
     region: str
 
     def run(self) -> tuple[Sample, Mask, Mask]:
-        """The sample, its mask and the scored region, if they give the record's counts."""
+        """Return the sample, its mask and the scored region, if they give the recorded counts."""
         with _or_else("the database cannot be read"):
             sample = self.entry.load()
         if array_digest(sample.image) != self.recorded.pixels:
@@ -130,7 +130,7 @@ class Repeater:
             return read_model(self._models[method.name][digest or ""])
 
     def _model_files(self, method: str) -> Iterator[tuple[str, Path]]:
-        """Each with its digest."""
+        """Yield the digest and the path of each stored model of a method."""
         for folder in self._model_folders:
             for path in sorted(folder.glob(f"{method}-*")):
                 if path.suffixes in ([".npz"], [".safetensors"]):

@@ -44,13 +44,13 @@ def _with_interval(cell: str, bounds: Interval) -> Marked:
 
 
 def median_seconds(record: Record) -> float | None:
-    """The median, since the first image's time may include compiling."""
+    """Return the median time per image. A mean could include the first one's compiling."""
     times = [image.seconds for image in record.images if image.seconds is not None]
     return median(times) if times else None
 
 
 def _score_tables(records: Sequence[Record]) -> list[Table]:
-    """The usual scores with the time; then the extra ones, of the rows that have them."""
+    """Return a table of the usual scores and the time, and one of any extra scores."""
     table, scores = score_table(records), shown_scores(records)
     usual, rows, extras = len(SCORE_TITLES), [], []
     for record, (method, setting, *cells) in zip(records, table.rows, strict=True):
@@ -83,7 +83,7 @@ def _image_table(records: Sequence[Record], score: str, title: str) -> Table:
 def further_tables(
     records: Sequence[Record], searches: Sequence[Outcome], results: Sequence[Path]
 ) -> Mapping[str, Sequence[Table]]:
-    """The views of `benchmark table` that these records have, by heading."""
+    """Return the views of `benchmark table` that these records have, by heading."""
     several = len({record.protocol.database for record in records}) > 1
     return {
         heading: tables

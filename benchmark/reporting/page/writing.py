@@ -35,7 +35,7 @@ def write_report(
     export: tuple[Path, str] | None,
     options: Options,
 ) -> None:
-    """`export` is a folder for the figures, and their format."""
+    """Write the page to `out`. `export` is a folder for its figures, and their format."""
     _refuse_bad_targets(out, export)
     records = select(results, databases, methods)
     groups, searches = make_groups(records), shown_searches(results, records)
