@@ -35,7 +35,7 @@ def _on_a_gpu(bench: Bench) -> Iterator[Figure]:
     setting, device = TransUnetLandmark(), torch.device("cuda")
     pictures, started = _pictures(setting, bench), time.perf_counter()
     tuned = Trainer(setting, pictures, 0, device)
-    tuned.capture(compiled=True)
+    tuned.capture()
     start_up = time.perf_counter() - started
     ours, plain = (
         _seconds_a_step(trainer.advance, 10, 100, torch.cuda.synchronize)

@@ -63,13 +63,12 @@ def trained_model(trainer: Trainer, pictures: Sequence[Floats]) -> Model:
 def _capture(trainer: Trainer, journal: Journal) -> None:
     torch.compiler.reset()  # or a study's many networks would exhaust its recompilations
     try:
-        trainer.capture(compiled=True)
+        trainer.capture()
     except torch.OutOfMemoryError:
         raise
     except RuntimeError as error:
         cause = " ".join(str(error).partition("\n\n")[0].split())
         journal.say(f"Training goes on more slowly, since compiling failed: {cause:.400}")
-        trainer.capture(compiled=False)
 
 
 @contextmanager

@@ -76,12 +76,13 @@ class Trainer:
             for network in (self.averaged, self.loss.network)
         )
 
-    def capture(self, compiled: bool) -> None:
-        """Make the step one CUDA graph. Compiling it first needs Triton and a C compiler."""
-        self._forward = self.loss
-        if compiled:
-            self._forward = torch.compile(self.loss, fullgraph=True, dynamic=False)
-        self._take_step = captured(self._optimise, self._changing_tensors)
+    def capture(self) -> None:
+        """Compile the step into one CUDA graph, which needs Triton and a C compiler."""
+        self._forward = torch.compile(self.loss, fullgraph=True, dynamic=False)
+        try:
+            self._take_step = captured(self._optimise, self._changing_tensors)
+        finally:  # the graph no longer calls it, and after a failure the plain step goes on
+            self._forward = self.loss
 
     def advance(self) -> None:
         """Take one optimiser step, without synchronising with the device."""

@@ -3,7 +3,7 @@ import subprocess
 import sys
 from dataclasses import astuple
 from pathlib import Path
-from unittest.mock import Mock, call
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
@@ -163,13 +163,21 @@ def test_landmarks_that_follow_a_warp_have_no_error():
     assert astuple(figures) == pytest.approx((20, 0, 0, 50 * np.hypot(0.1, 0.2)))
 
 
-def test_training_goes_on_where_compiling_fails_and_says_why(torch):
-    from methods.networks.loop import _capture
+def test_training_goes_on_where_compiling_fails_and_says_why(folder_db, cli, monkeypatch, torch):
+    from methods.networks import loop, trainer
 
+    def tries_capturing(*arguments):
+        loop._capture(made := trainer.Trainer(*arguments), journal)
+        return made
+
+    train, journal = ("train", "--db", folder_db, "--all-images", *options("compact")), Mock()
+    expected = cli(*train, "--results", "plain")
     failure = RuntimeError("backend='inductor' raised:\nNo C compiler\n\nSet TORCH_LOGS for more")
-    trainer, journal = Mock(**{"capture.side_effect": [failure, None]}), Mock()
-    _capture(trainer, journal)
-    assert trainer.capture.call_args_list == [call(compiled=True), call(compiled=False)]
+    monkeypatch.setattr(torch, "compile", lambda *_, **__: Mock(side_effect=failure))
+    monkeypatch.setattr(trainer, "captured", lambda step, _: step())
+    monkeypatch.setattr(loop, "Trainer", tries_capturing)
+    digests = [read_model(Path(printed.out.strip())).digest for printed in (cli(*train), expected)]
+    assert digests[0] == digests[1]
     assert journal.say.call_args[0][0].endswith("backend='inductor' raised: No C compiler")
 
 
