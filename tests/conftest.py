@@ -10,10 +10,12 @@ import pytest
 from PIL import Image
 
 import benchmark
-import methods.networks  # noqa: F401  Its setting for torch has to come before torch.
 from benchmark.cli.main import main
 from databases.images import read_image, read_mask
 from databases.phantom import draw_phantom
+
+# Tests run side by side, and torch's threads would wait for each other.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 
 def folder_from(variable, *below):
@@ -112,7 +114,7 @@ def tiny_model(tmp_path_factory):
     """The file of a very small network that has learnt the phantom on the CPU."""
     pytest.importorskip("torch", reason="the extra `nets` is not installed")
     results = tmp_path_factory.mktemp("networks")
-    tiny = {"size": 256, "width": 4, "steps": 150, "learning_rate": 0.01, "windows": 0}
+    tiny = {"size": 256, "width": 4, "steps": 150, "learning_rate": 0.01, "windows": 0, "jobs": 1}
 
     @functools.cache
     def trained(method):

@@ -26,8 +26,10 @@ def torch():
     return pytest.importorskip("torch", reason="the extra `nets` is not installed")
 
 
-def options(method):
-    return ["--method", method, *(f"--set={name}={value}" for name, value in TINY[method].items())]
+def options(method, jobs=1):
+    # One job: on a busy machine, two threads spend a tiny training waiting for each other.
+    changes = [f"--set={name}={value}" for name, value in TINY[method].items()]
+    return ["--method", method, *changes, f"--jobs={jobs}"]
 
 
 @pytest.mark.parametrize("method", TINY)
@@ -75,7 +77,9 @@ def test_prediction_never_sees_a_label(method, folder_db, torch):
     (folder_db / "m.csv").write_text("\n".join(["image,label,split", *lines]))
     maps = []
     for folder in ("first", "second"):
-        benchmark.run(folder_db / "m.csv", method, results=folder, save="scores", **TINY[method])
+        benchmark.run(
+            folder_db / "m.csv", method, results=folder, save="scores", jobs=1, **TINY[method]
+        )
         maps.append(next(Path(folder).rglob("10.npy")).read_bytes())
         label = folder_db / "labels" / "10.png"
         Image.open(label).rotate(90).save(label)
@@ -84,7 +88,7 @@ def test_prediction_never_sees_a_label(method, folder_db, torch):
 
 def test_a_tiny_compact_network_learns_the_phantom(torch):
     setting = {"width": 4, "patch": 64, "batch": 4, "steps": 200, "learning_rate": 0.02}
-    row = benchmark.run("phantom", "compact", size=539, **setting).iloc[0]
+    row = benchmark.run("phantom", "compact", size=539, jobs=1, **setting).iloc[0]
     assert (row["images"], row["f1"] > 70) == (8, True)
 
 
@@ -100,7 +104,7 @@ def test_all_starts_no_long_training_and_says_how_to(folder_db, cli):
 
 def test_the_network_study_leaves_what_it_did_not_measure_empty(folder_db, cli, monkeypatch, torch):
     monkeypatch.setattr(LONG_TRAINING["compact"], "studied", [TINY["compact"]])
-    study = ("study", "--networks", "--db", folder_db, "--method", "compact")
+    study = ("study", "--networks", "--db", folder_db, "--method", "compact", "--jobs", 1)
     assert "Stopped by --max-minutes" in cli(*study, "--max-minutes", 1e-9).err
     cli(*study, "--seeds", 2)
     lines = Path("results/study/networks.md").read_text().splitlines()
@@ -144,7 +148,7 @@ def test_the_claims_page_gives_paired_differences_and_the_landmarks(
     pair = [claims.Side(LONG_TRAINING[name], tiny) for name in ("transunet", "unet")]
     monkeypatch.setattr(claims, "CLAIMS", {"Better?": pair} | claims.CLAIMS)
     methods = [f"--method={name}" for name in LONG_TRAINING if name != "compact"]
-    cli("study", "--networks", "--db", folder_db, *methods, "--device", "cpu")
+    cli("study", "--networks", "--db", folder_db, *methods, "--device", "cpu", "--jobs", 1)
     lines = Path("results/study/claims.md").read_text().splitlines()
     rows = [[cell.strip() for cell in line.split("|")[1:-1]] for line in lines if line[:1] == "|"]
     (found,) = [row for row in rows if (row[0], row[2]) == ("Better?", "AUC")]
@@ -199,7 +203,7 @@ def test_device_cpu_also_keeps_prediction_off_the_gpu(folder_db, cli, monkeypatc
     pretended.channels_last = torch.channels_last
     pretended.cuda.is_available.return_value = True
     monkeypatch.setattr(inference, "torch", pretended)
-    run = ("run", "--db", folder_db, *options("transunet-landmark"), "--jobs", 2)
+    run = ("run", "--db", folder_db, *options("transunet-landmark", jobs=2))
     assert "steps on the CPU" in cli(*run, "--device", "cpu").err
     assert {asked[0][0] for asked in pretended.device.call_args_list} == {"cpu", "meta"}
 
@@ -211,5 +215,5 @@ def test_one_job_trains_on_one_thread(folder_db, cli, monkeypatch, torch):
     monkeypatch.setattr(
         Trainer, "advance", lambda self: (threads.add(torch.get_num_threads()), advance(self))
     )
-    cli("train", "--db", folder_db, *options("compact"), "--jobs", 1)
+    cli("train", "--db", folder_db, *options("compact", jobs=1))
     assert threads == {1}
