@@ -15,27 +15,23 @@ def select(
     results: Sequence[Path], databases: Sequence[str] = (), methods: Sequence[str] = ()
 ) -> list[Record]:
     """Return the named records in table order, by default all, with the second observer's."""
-    found = {
-        record.request: record for folder in reversed(results) for record in read_records(folder)
-    }
-    records = in_table_order(list(found.values()))
-    places = {
-        place for name in expand(databases or ["all"], ["all"]) for place in _places(name, records)
-    }
+    stored = (record for folder in reversed(results) for record in read_records(folder))
+    records = in_table_order(list({record.request: record for record in stored}.values()))
+    present = {record.protocol.place for record in records}
+    places = {place for name in databases or ["all"] for place in _places(name, present)}
     records = [record for record in records if record.protocol.place in places]
     recorded = dict.fromkeys(record.method for record in records)
     wanted = [_recorded_name(name, recorded) for name in expand(methods or ["all"], recorded)]
     return [record for record in records if record.method in (*wanted, SECOND_OBSERVER)]
 
 
-def _places(name: str, records: Sequence[Record]) -> set[tuple[str, str]]:
+def _places(name: str, places: set[tuple[str, str]]) -> set[tuple[str, str]]:
     """Return the databases that `name` means, as tables print it or as `--db` gave it."""
-    places = {record.protocol.place for record in records}
+    if name == "all":
+        return places
     location = str(Path(name).expanduser().absolute())
     chosen = {place for place in places if place[1] == location and not builtin_name(name)}
-    chosen = chosen or {
-        place for place in places if name == "all" or place[0] in (name, builtin_name(name))
-    }
+    chosen = chosen or {place for place in places if place[0] in (name, builtin_name(name))}
     if not chosen:
         require_known("database of these records", name, sorted({place[0] for place in places}))
     return chosen
@@ -73,10 +69,11 @@ def records_to_compare(
         )
     if len(shared) > 1:
         kinds = sorted(
-            f"{other.split}, {other.region}, {other.average} {other.location}" for other in shared
+            f"{protocol.split}, {protocol.region}, {protocol.average} {protocol.location}".strip()
+            for protocol in shared
         )
         raise BenchmarkError(
-            f"They were scored under several protocols ({'; '.join(map(str.strip, kinds))}). "
+            f"They were scored under several protocols ({'; '.join(kinds)}). "
             "Choose one with --db, --split, --region or --average."
         )
     return [

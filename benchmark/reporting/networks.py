@@ -7,9 +7,7 @@ from benchmark.analysis.comparing import shown_scores
 from benchmark.analysis.rows import figures
 from benchmark.reporting.markup import Table
 from benchmark.reporting.tables import by_protocol, database_title, percent, protocol_sentence
-from benchmark.settings.params import (
-    PUBLISHED_PARAMS,
-)
+from benchmark.settings.params import PUBLISHED_PARAMS
 from benchmark.settings.setting import changes_for
 from benchmark.storage.records import Contender, Record
 from methods.registry import LONG_TRAINING

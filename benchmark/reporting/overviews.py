@@ -7,9 +7,7 @@ from benchmark.analysis.rows import summary
 from benchmark.reporting.markup import Table
 from benchmark.reporting.tables import database_title, percent, protocol_sentence
 from benchmark.scoring.counts import SCORE_TITLES
-from benchmark.settings.params import (
-    PREDICTION_RIVALS,
-)
+from benchmark.settings.params import PREDICTION_RIVALS
 from benchmark.storage.records import SECOND_OBSERVER, Contender, Protocol, Record
 from methods.contract import PREPROCESS
 

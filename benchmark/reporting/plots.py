@@ -9,12 +9,13 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from benchmark.analysis.rows import summary
+from benchmark.analysis.rows import in_table_order, summary
 from benchmark.fitting.search.outcome import Outcome
 from benchmark.reporting.figures import COLOURS, Style, distinct_style, panels, with_legend
+from benchmark.reporting.tables import by_protocol
 from benchmark.scoring.counts import SCORE_TITLES
 from benchmark.scoring.ranking import Curve, pooled_curve
-from benchmark.storage.records import Protocol, Record
+from benchmark.storage.records import Record
 from methods.arrays import Doubles
 
 OBSERVER_STYLE = Style("#000000", ":", "*")
@@ -39,33 +40,26 @@ def roc_plot(
     records: Sequence[Record], cleaned: Mapping[tuple[str, str], Mapping[str, list[float]]]
 ) -> Figure:
     """Plot the ROC curves of the study's tuned methods, with a panel for each protocol."""
-    shown = [
-        record for record in records if record.curves and record.contender.params.kind == "tuned"
-    ]
-    shown.sort(key=lambda record: (record.protocol.database, record.method))
-    methods = sorted({record.method for record in shown})
+    tuned = (record for record in records if record.contender.params.kind == "tuned")
+    shown = [record for record in in_table_order(list(tuned)) if record.curves]
+    methods, groups = sorted({record.method for record in shown}), by_protocol(shown)
     observers = {record.protocol: record for record in records if record.is_observer}
-    protocols: list[Protocol] = list(dict.fromkeys(record.protocol for record in shown))
-    figure, found = panels(len(protocols))
-    for protocol, axes in zip(protocols, found, strict=True):
-        traces, after = [], {}
-        for record in (record for record in shown if record.protocol == protocol):
-            method = record.method
-            name = method + "*" * bool(record.contender.caveat)
-            style = distinct_style(methods.index(method))._replace(marker="o")
+    figure, found = panels(len(groups))
+    for group, axes in zip(groups, found, strict=True):
+        protocol, traces, after = group[0].protocol, [], {}
+        for record in group:
+            name = record.method + "*" * bool(record.contender.caveat)
+            style = distinct_style(methods.index(record.method))._replace(marker="o")
             traces.append(Trace(record, name, style))
-            after[name] = cleaned.get((protocol.database, method), {})
+            after[name] = cleaned.get((protocol.database, record.method), {})
         if protocol in observers:
             traces.append(Trace(observers[protocol], "second observer", OBSERVER_STYLE))
         draw_roc(axes, traces, after)
-        axes.set_title(
-            f"{protocol.database}\n{protocol.note}".strip(), fontsize=10, parse_math=False
-        )
-    caveats = dict.fromkeys(
-        f"* {record.contender.caveat}" for record in shown if record.contender.caveat
-    )
+        heading = f"{protocol.database}\n{protocol.note}".strip()
+        axes.set_title(heading, fontsize=10, parse_math=False)
+    caveats = dict.fromkeys(filter(None, (record.contender.caveat for record in shown)))
     title = f"ROC on test images, {shown[0].contender.params.label}; dots mark the tuned decision"
-    return with_legend(figure, "\n".join([title, *caveats]))
+    return with_legend(figure, "\n* ".join([title, *caveats]))
 
 
 def draw_roc(

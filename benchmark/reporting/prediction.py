@@ -14,9 +14,7 @@ from benchmark.fitting.search.outcome import Outcome
 from benchmark.reporting.markup import Table
 from benchmark.reporting.tables import render_tables
 from benchmark.running.predicting import Predicted
-from benchmark.settings.params import (
-    Params,
-)
+from benchmark.settings.params import Params
 from methods.parameters import Growth, typed
 from methods.registry import METHODS
 

@@ -14,10 +14,7 @@ from benchmark.reporting.audit import VERDICT_TITLES
 from benchmark.reporting.markup import Table
 from benchmark.reporting.tables import by_protocol, score_table
 from benchmark.scoring.counts import SCORE_TITLES
-from benchmark.settings.params import (
-    PUBLISHED_PARAMS,
-    TUNED_FOR_ACC,
-)
+from benchmark.settings.params import PUBLISHED_PARAMS, TUNED_FOR_ACC
 from benchmark.storage.reading import reading
 from benchmark.storage.records import Record
 from databases.catalog import BUILTIN

@@ -18,10 +18,7 @@ from benchmark.fitting.parameter_models.settings import (
 from benchmark.fitting.search.lookup import find_search
 from benchmark.fitting.training import Training
 from benchmark.fitting.transfer import transferred
-from benchmark.settings.params import (
-    PUBLISHED_PARAMS,
-    Params,
-)
+from benchmark.settings.params import PUBLISHED_PARAMS, Params
 from benchmark.settings.setting import Chosen, Setting, published
 from benchmark.storage.models import TrainedModel
 from benchmark.storage.records import Contender

@@ -27,9 +27,7 @@ from benchmark.running.measuring import (
 from benchmark.running.planning import Plan, fold_models, make_plan, refuse_unused_options
 from benchmark.scoring.counts import Counts
 from benchmark.scoring.registry import of_masks_alone
-from benchmark.settings.params import (
-    PUBLISHED_PARAMS,
-)
+from benchmark.settings.params import PUBLISHED_PARAMS
 from benchmark.settings.setting import MethodNames, choose_methods, left_out_of_all
 from benchmark.storage.files import folder_name
 from benchmark.storage.records import (

@@ -19,11 +19,7 @@ from benchmark.base.errors import BenchmarkError
 from benchmark.scoring.counts import COUNTED, Counts, Scores, scores
 from benchmark.scoring.ranking import Curve
 from benchmark.scoring.registry import extra_titles
-from benchmark.settings.params import (
-    PREDICTION_RIVALS,
-    Params,
-    read_label,
-)
+from benchmark.settings.params import PREDICTION_RIVALS, Params, read_label
 from benchmark.storage.files import atomically, folder_name, write_file
 from benchmark.storage.formats import JsonFormat, npz_bytes
 from benchmark.storage.reading import read_npz, read_small, reading

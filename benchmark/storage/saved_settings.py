@@ -10,9 +10,7 @@ import msgspec
 from benchmark.base.digests import bytes_digest, value_digest
 from benchmark.base.errors import BenchmarkError, require_known
 from benchmark.base.fingerprints import checked_fingerprints
-from benchmark.settings.params import (
-    Params,
-)
+from benchmark.settings.params import Params
 from benchmark.settings.setting import Setting, changes_for
 from benchmark.storage.files import folder_name
 from benchmark.storage.formats import JsonFormat

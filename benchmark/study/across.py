@@ -25,10 +25,7 @@ from benchmark.fitting.search.outcome import Outcome, stored_outcomes
 from benchmark.fitting.transfer import in_proportion, transferred
 from benchmark.running import runner
 from benchmark.running.planning import Plan, make_plan
-from benchmark.settings.params import (
-    PREDICTED_FOR_ACC,
-    PREDICTION_RIVALS,
-)
+from benchmark.settings.params import PREDICTED_FOR_ACC, PREDICTION_RIVALS
 from benchmark.settings.setting import Chosen
 from benchmark.study.keeping import keep
 from databases.sample import Database

@@ -59,7 +59,7 @@ def count_pixels(entries: Iterable[Entry], quiet: bool) -> Counted:
     from benchmark.running.measuring import scored_region
     from benchmark.scoring.counts import count
 
-    def of_one(entry: Entry) -> list[int]:
+    def count_entry(entry: Entry) -> list[int]:
         sample = entry.load()
         regions = (scored_region(sample, region) for region in REGIONS)
         perfect = (count(sample.reference, sample.reference, region) for region in regions)
@@ -68,7 +68,7 @@ def count_pixels(entries: Iterable[Entry], quiet: bool) -> Counted:
     entries = list(entries)
     counted = {}
     with workers(None, None), progress("Counting pixels", len(entries), quiet) as show:
-        for position, numbers in parallel_map(of_one, entries):
+        for position, numbers in parallel_map(count_entry, entries):
             counted[entries[position].id] = numbers
             show(len(counted))
     return dict(sorted(counted.items()))

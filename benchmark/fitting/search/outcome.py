@@ -7,9 +7,7 @@ from typing import Any
 
 from benchmark.base.fingerprints import checked_fingerprints, pixel_digest
 from benchmark.base.options import OBJECTIVES
-from benchmark.settings.params import (
-    Params,
-)
+from benchmark.settings.params import Params
 from benchmark.settings.setting import Chosen, fixed
 from benchmark.storage.formats import Finite, JsonFormat
 from benchmark.storage.models import SHIPPED

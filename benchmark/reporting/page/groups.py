@@ -5,9 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from benchmark.reporting.tables import by_protocol
-from benchmark.settings.params import (
-    TUNED_FOR_ACC,
-)
+from benchmark.settings.params import TUNED_FOR_ACC
 from benchmark.storage.files import folder_name
 from benchmark.storage.records import Protocol, Record
 from methods.contract import Method
@@ -33,7 +31,7 @@ def make_groups(records: Sequence[Record]) -> list[Group]:
     """Group the records by protocol, with the user's own rows first in each."""
     found = [sorted(rows, key=lambda row: not is_own(row)) for rows in by_protocol(records)]
     protocols = [rows[0].protocol for rows in found]
-    names = numbered((_protocol_name(other, protocols) for other in protocols), "{} [{}]")
+    names = numbered((_protocol_name(protocol, protocols) for protocol in protocols), "{} [{}]")
     slugs = numbered(folder_name(name).strip("_").lower() or "database" for name in names)
     return [
         Group(name, slug, rows, main := _main(rows), _drawn(main))

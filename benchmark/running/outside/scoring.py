@@ -14,9 +14,7 @@ from benchmark.running.outside.splits import open_predicted
 from benchmark.running.outside.threshold import best_threshold
 from benchmark.running.outside.trial import FileTrial
 from benchmark.running.planning import require_training_images
-from benchmark.settings.params import (
-    Params,
-)
+from benchmark.settings.params import Params
 from benchmark.storage.records import SECOND_OBSERVER, Contender, Record
 
 _ASSUMED = "no --split was given: all images count, though some may have trained the method"

@@ -27,10 +27,7 @@ from benchmark.reporting.page.groups import make_groups
 from benchmark.reporting.page.pictures import error_picture, shrunk
 from benchmark.reporting.page.repeating import Repeater, UnrepeatableError
 from benchmark.scoring.ranking import Ranking
-from benchmark.settings.params import (
-    Params,
-    read_label,
-)
+from benchmark.settings.params import Params, read_label
 from benchmark.storage.overlays import FALSE_ALARM, MISSED
 from benchmark.storage.records import SECOND_OBSERVER, Contender, read_records, write_record
 from databases.phantom import draw_phantom
