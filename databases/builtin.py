@@ -6,10 +6,10 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path, PurePath
 from pkgutil import resolve_name
 
+from databases.decoding import read_size
 from databases.description import Description
 from databases.errors import DataError, MissingDatabaseError
 from databases.files import FOLDERS, Role, files_below, picture_stem
-from databases.images import read_size
 from databases.survey import Candidates, Survey
 
 # A new database needs a line here and nothing else outside its own file.

@@ -13,10 +13,10 @@ from pathlib import Path
 from databases import archives
 from databases.builtin import gather, how_to_get, locate, survey_builtin
 from databases.catalog import describe, is_present
+from databases.decoding import read_size
 from databases.description import Description
 from databases.errors import DataError
 from databases.files import FOLDERS, Role, files_below, read_role
-from databases.images import read_size
 from databases.survey import distinct
 
 TIMEOUTS = (30.0, 60.0)  # seconds to connect, and of silence once connected

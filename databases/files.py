@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path, PurePath
 from typing import Literal
 
+from databases.decoding import read_size
 from databases.errors import DataError
 from databases.fov import estimate_fov
-from databases.images import read_fov, read_image, read_label, read_size
+from databases.images import read_fov, read_image, read_label
 from databases.sample import Image, Mask, Sample
 
 type Role = Literal["image", "label", "label2", "fov"]

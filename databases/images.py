@@ -1,22 +1,11 @@
-"""Files and callers' arrays become images and masks."""
+"""Turns files and callers' arrays into images and masks."""
 
 import numpy as np
 
-from databases.decoding import File, Pixels, decode, read_size
+from databases.decoding import DEPTHS, File, Pixels, bits_in_use, decode
 from databases.errors import DataError
-from databases.masks import is_mostly_white, is_solid, is_surround, looks_inverted, to_mask
+from databases.masks import is_mostly_white, is_solid, looks_inverted, to_mask
 from databases.sample import Image, Mask
-
-__all__ = [
-    "as_image",
-    "as_mask",
-    "is_surround",
-    "read_fov",
-    "read_image",
-    "read_label",
-    "read_mask",
-    "read_size",
-]
 
 _INVERTED = "looks inverted. Vessels, or the field of view, must be white on black."
 
@@ -25,11 +14,21 @@ def read_image(path: File) -> Image:
     """A photograph as viewers show it: H x W x 3, RGB, uint8. Grey fills all three channels."""
     pixels = decode(path)
     pixels = pixels[..., :3] if pixels.shape[2] > 2 else pixels[..., 0]
-    if pixels.dtype not in (np.uint8, np.uint16) and pixels.min() >= 0 and 1 < pixels.max() < 2**16:
-        # Whole numbers in a wider type, as ImageJ and NumPy save them.
-        whole = pixels.astype(np.uint16)
-        pixels = whole if np.array_equal(whole, pixels) else pixels
+    if pixels.dtype not in (np.uint8, np.uint16):
+        pixels = _in_known_range(pixels)
     return _to_image(pixels, str(path))
+
+
+def _in_known_range(pixels: Pixels) -> Pixels:
+    """Return grey levels in a wider type, as ImageJ and NumPy save them, as uint16 or fractions."""
+    low, high = pixels.min(), pixels.max()
+    if low >= 0 and 1 < high < 2**16 and np.array_equal(whole := pixels.astype(np.uint16), pixels):
+        return whole
+    for white in (1, *(2**bits - 1 for bits in DEPTHS)):
+        # Filters and resampling overshoot the range a little.
+        if pixels.dtype.kind == "f" and -white / 4 < low and white / 4 < high <= 1.25 * white:
+            return np.asarray(np.clip(pixels / white, 0, 1))
+    return pixels
 
 
 def read_mask(path: File) -> Mask:
@@ -99,21 +98,10 @@ def _to_image(pixels: Pixels, what: str) -> Image:
             raise DataError(f"{what} has values from {low:g} to {high:g}; {expected}.")
         pixels = np.rint(pixels * np.float32(255)).astype(np.uint8)
     elif pixels.dtype.type is np.uint16:
-        pixels = (pixels >> (_bits_in_use(pixels) - 8)).astype(np.uint8)
+        pixels = (pixels >> (bits_in_use(pixels) - 8)).astype(np.uint8)
     elif pixels.dtype != np.uint8:
         raise DataError(f"{what} has the type {pixels.dtype}; {expected}.")
     if pixels.ndim == 2:
         pixels = np.dstack([pixels] * 3)
     # Writable, because numba compiles every kernel again for a read-only array.
     return np.require(pixels, requirements=["C", "W"])
-
-
-def _bits_in_use(pixels: Pixels) -> int:
-    """16, 12 or 8: the least that holds the values, unless their steps show a dark picture."""
-    peak = pixels.max()
-    if peak >= 1 << 12:
-        return 16
-    low = pixels & 255
-    if not low.any() or np.array_equal(low, pixels >> 8):  # steps of 256 or 257
-        return 16
-    return 12 if peak >= 1 << 8 or (low & 15).max() <= 1 else 8

@@ -1,5 +1,6 @@
 """What the values of a label, a FOV mask or a predicted mask mean."""
 
+import cv2
 import numpy as np
 
 from databases.decoding import File, Pixels
@@ -7,6 +8,7 @@ from databases.errors import DataError
 from databases.sample import Mask
 
 _FEW_VALUES = 16  # more than these are shades, not classes
+_STRAY_PIXELS = 50  # a grey level on no more pixels is a slip of the brush
 _TINT = 32  # an 8-bit colour this close to grey or black counts as that
 
 
@@ -63,9 +65,12 @@ def to_mask(pixels: Pixels, path: File) -> Mask:
         if (mask := two_colour_mask(colours)) is not None:
             return np.ascontiguousarray(mask)
         white = 255 if 127 < peak <= 255 else max(peak.item(), 1)
+        mask = np.ascontiguousarray(level > white / 2)
+        # Arteries and veins may differ in colour, but an area beside them is another class.
+        has_area = colours.shape[2] > 1 and _has_area_and_lines(mask)
         # Dim shades are class numbers, of which a cut would drop some.
-        if not 1 < peak <= 127 and not _has_classes(colours) and not _has_grey_areas(level, white):
-            return np.ascontiguousarray(level > white / 2)
+        if not (1 < peak <= 127 or has_area or _has_classes(level) or _has_grey(level, white)):
+            return mask
     values = [str(row[0] if len(row) == 1 else tuple(row.tolist())) for row in _palette(colours)]
     listed = ", ".join(values if len(values) <= 10 else [*values[:7], "...", *values[-2:]])
     raise DataError(
@@ -81,25 +86,35 @@ def _palette(colours: Pixels) -> Pixels:
     return np.unique(found)[:, None] if found.shape[1] == 1 else np.unique(found, axis=0)
 
 
-def _has_classes(colours: Pixels) -> bool:
-    """Whether a picture of three or more values has a few that are no shades of its edges."""
-    palette = _palette(colours)
-    if len(palette) > _FEW_VALUES:
+def _has_area_and_lines(mask: Mask) -> bool:
+    """Whether white is neither all as thin as vessels nor solid like a FOV."""
+    side = max(9, max(mask.shape) // 20)
+    return bool(cv2.erode(mask.view(np.uint8), np.ones((side, side))).any()) and not is_solid(mask)
+
+
+def _has_classes(level: Pixels) -> bool:
+    """Whether a picture has a few grey levels that are classes, not shades of its edges."""
+    shades = _palette(level[..., None])[:, 0]
+    if len(shades) > _FEW_VALUES:
         return False
-    shades = np.unique(palette.max(axis=1))
-    # Soft edges have one hue, and shades on both sides of the half.
-    if len(shades) < max(len(palette), 4) or shades[-2] < shades[-1] / 2:
+    white = float(shades[-1])
+    counts = np.array([np.count_nonzero(level == shade) for shade in shades])
+    is_white = shades > 0.97 * white
+    is_stray = counts <= min(_STRAY_PIXELS, counts[is_white].sum() / 100)
+    if np.count_nonzero(~is_white & ~is_stray) == 1:
+        return False
+    # Soft edges have shades on both sides of the half.
+    if len(shades) < 4 or shades[-2] < white / 2:
         return True
-    level = brightness(colours)
     inner = level[:-1, :-1]
     is_flat = (inner == level[1:, :-1]) & (inner == level[:-1, 1:])
     return any(
         np.count_nonzero(is_flat & (inner == shade)) > 0.25 * np.count_nonzero(inner == shade)
-        for shade in shades[1:-1]
+        for shade in shades[~is_white][1:]
     )
 
 
-def _has_grey_areas(level: Pixels, white: float) -> bool:
+def _has_grey(level: Pixels, white: float) -> bool:
     """Whether grey is more than edges: a photograph, or classes that JPEG has blurred."""
     sparse = level[::4, ::4]
     if np.count_nonzero((sparse > white / 8) & (sparse < white * 0.875)) > sparse.size / 3:

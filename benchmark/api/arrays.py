@@ -15,7 +15,8 @@ from benchmark.scoring.ranking import Ranking
 from benchmark.settings.setting import MethodName
 from benchmark.settings.vessel_widths import LENGTH_LIMIT, require_length_limit, widths_at_scale
 from databases.fov import estimate_fov
-from databases.images import as_image, as_mask, is_surround
+from databases.images import as_image, as_mask
+from databases.masks import is_surround
 from methods.arrays import Image, Mask, is_binary
 from methods.pipeline import Segmentation as Segmentation
 from methods.registry import DEFAULT

@@ -11,10 +11,15 @@ import PIL.Image
 import PIL.ImageOps
 import pytest
 import tifffile
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_array_equal
 
+from databases.decoding import decode, read_size
 from databases.errors import DataError
-from databases.images import as_image, as_mask, read_image, read_label, read_mask, read_size
+from databases.images import as_image, as_mask, read_image, read_label, read_mask
+from databases.masks import to_mask
 
 PHOTO = np.random.default_rng(0).integers(0, 256, (48, 64, 3), dtype=np.uint8)
 Y, X = np.mgrid[:96, :128]
@@ -68,7 +73,7 @@ def test_a_grey_photograph_is_the_green_channel():
 
 
 @pytest.mark.parametrize("suffix", ["png", "tif", "pnm"])
-@pytest.mark.parametrize("factor", [257, 256, 16, 4095 / 255, 1])
+@pytest.mark.parametrize("factor", [257, 256, 64, 16, 4095 / 255, 4, 1023 / 255, 1])
 @pytest.mark.parametrize("brightest", [255, 60])
 def test_deep_files_give_the_pixels_of_their_8_bit_version(suffix, factor, brightest):
     photo = np.minimum(PHOTO, brightest)
@@ -90,6 +95,9 @@ RGB, INVERSE = {"photometric": "rgb"}, {"photometric": "miniswhite"}
 COLOUR_TIFFS = {
     "planes": (PLANES.astype(np.uint16) * 257, RGB | {"planarconfig": "separate"}),
     "imagej": (PLANES, {"imagej": True, "metadata": {"axes": "CYX"}}),
+    "imagej-one-page": (PLANES, {"imagej": True, "metadata": {"axes": "CYX"}, "truncate": True}),
+    "fractions": (PHOTO + np.float32(0.25), RGB),
+    "overshoot": (np.where(PHOTO == 255, 1.05, np.where(PHOTO, PHOTO / 255, -0.03)), RGB),
     "ome": (PLANES, {"ome": True, "photometric": "minisblack", "metadata": {"axes": "CYX"}}),
     "float32": (PHOTO / np.float32(255), RGB),
     "float64": (PHOTO / 255, RGB | {"compression": "zlib", "predictor": True}),
@@ -103,6 +111,7 @@ COLOUR_TIFFS = {
 GREY_TIFFS = {
     "white-is-zero": (255 - GREEN, INVERSE),
     "deep-white-is-zero": (65535 - DEEP[..., 1], INVERSE),
+    "12-bit-white-is-zero": (4095 - GREEN.astype(np.uint16) * 16, INVERSE),
     "float-white-is-zero": (1 - GREEN / 255, INVERSE),
     "palette": (255 - GREEN, {"colormap": np.uint16([np.arange(255, -1, -1) * 257] * 3)}),
     "alpha": (np.dstack([GREEN, 0 * GREEN + 255]), {"extrasamples": ["unassalpha"]}),
@@ -140,7 +149,8 @@ def test_a_thumbnail_is_not_the_picture(place):
         (PLANES, {"photometric": "minisblack"}, "3 pages"),
         (PLANES, {"imagej": True, "metadata": {"axes": "TYX"}}, "3 pages"),
         (PLANES[:2], {"imagej": True, "metadata": {"axes": "CYX"}}, "2 pages"),
-        (PHOTO, {"photometric": "cielab"}, "colour space CIELAB"),
+        (np.stack([GREEN] * 5), {"imagej": True, "truncate": True}, "5 pages"),
+        (PHOTO, {"photometric": "itulab"}, "colour space ITULAB"),
         (PHOTO / 7, RGB, "values from 0 to 36"),
     ],
 )
@@ -257,6 +267,11 @@ LABELS = {
     "reversed.png": paletted(~VESSELS, [255, 255, 255, 0, 0, 0]),
     "soft.png": np.where(VESSELS, 128 + 127 * (X % 2), 127 * (X % 9 == 0)).astype(np.uint8),
     "lossy.jpg": ON,
+    "two-whites.png": ON - grey(VESSELS & (X < 64), 1),
+    "stray.png": ON + grey(X + Y == 0, 1) + grey(X + Y == 1, 90),
+    "arteries-and-veins.png": paletted(
+        VESSELS * (1 + Y // 32), [0, 0, 0, 255, 0, 0, 0, 0, 255, 255, 255, 255]
+    ),
     "one-and-two.png": grey(VESSELS, 1) + 1,
     "two-colours.png": paletted(VESSELS, [68, 1, 84, 253, 231, 37]),
     "red-on-white.png": paletted(VESSELS, [255, 255, 255, 255, 0, 0]),
@@ -312,6 +327,7 @@ THIRDS = VESSELS * (1 + Y // 32)
     ("pixels", "values"),
     [
         (grey(VESSELS, 1) + grey(RIM), "0, 1, 255"),
+        (grey(VESSELS, 1) + grey(X + Y == 0), "0, 1, 255"),
         (ON + grey(RIM, 128), "0, 128, 255"),
         (ON + grey(~DISC, 128), "0, 128, 255"),
         (np.uint8([0, 100, 200, 200])[THIRDS], "0, 100, 200"),
@@ -321,7 +337,7 @@ THIRDS = VESSELS * (1 + Y // 32)
         (np.float32([0, 1, 1, -1])[THIRDS], "-1.0, 0.0, 1.0"),
         (np.float32([0, 1, 1, np.nan])[THIRDS], "0.0, 1.0, nan"),
         (
-            paletted(THIRDS, [0, 0, 0, 255, 0, 0, 255, 0, 0, 255, 255, 255]),
+            paletted(np.where(DISC, VESSELS, 2), [0, 0, 0, 255, 0, 0, 255, 255, 255]),
             "(0, 0, 0), (255, 0, 0), (255, 255, 255)",
         ),
     ],
@@ -408,3 +424,72 @@ def test_a_tiff_without_its_last_bytes_is_an_error(writer, tmp_path):
     path.write_bytes(path.read_bytes()[:-4])
     with pytest.raises(DataError, match="cut short"):
         read_image(path)
+
+
+@pytest.mark.parametrize("mode", ["YCbCr", "LAB", "CMYK"])
+def test_a_tiff_in_another_colour_space_keeps_its_colours(mode, eye):
+    save(PIL.Image.fromarray(eye.image).convert(mode), "a.tif")
+    assert np.abs(read_image("a.tif").astype(int) - eye.image).mean() < 1
+
+
+def test_the_largest_sample_value_that_a_tiff_states_is_white():
+    dark = np.arange(240, dtype=np.uint16).reshape(15, 16)
+    tifffile.imwrite("a.tif", dark, extratags=[(281, "H", 1, 1023)])
+    assert_array_equal(read_image("a.tif")[..., 1], np.rint(dark / 1023 * 255))
+
+
+def test_a_small_page_without_a_flag_is_a_thumbnail_only_in_the_pictures_proportions():
+    save(PHOTO, "a.tif", save_all=True, append_images=[PIL.Image.fromarray(PHOTO[::6, ::6])])
+    assert_array_equal(read_image("a.tif"), PHOTO)
+    save(PHOTO, "b.tif", save_all=True, append_images=[PIL.Image.fromarray(PHOTO[:, ::6])])
+    with pytest.raises(DataError, match="2 pages"):
+        read_image("b.tif")
+
+
+@pytest.mark.parametrize("options", [{"imagej": True}, {"ome": True, "photometric": "minisblack"}])
+def test_a_tiff_cut_after_its_first_channel_is_an_error(options, tmp_path):
+    tifffile.imwrite(path := tmp_path / "a.tif", PLANES, metadata={"axes": "CYX"}, **options)
+    path.write_bytes(path.read_bytes()[: 2 * GREEN.size])
+    with pytest.raises(DataError, match="cut short"):
+        read_image(path)
+
+
+def as_tiff(**options):
+    return lambda name, pixels: tifffile.imwrite(name, pixels, **RGB, **options)
+
+
+def with_opencv(name, pixels):
+    cv2.imwrite(name, pixels[..., ::-1])
+
+
+WRITERS = [
+    *((f"a.{kind}", with_opencv) for kind in ("png", "ppm", "tif")),
+    *(("a.tif", as_tiff(compression=kind)) for kind in (None, "lzw", "zlib", "zstd")),
+    ("a.tif", as_tiff(byteorder=">", tile=(16, 16), bigtiff=True)),
+]
+SIDES = st.integers(1, 24)
+quick = settings(max_examples=150, derandomize=True, database=None, deadline=None)
+
+
+@quick
+@given(
+    photo=arrays(np.uint8, st.tuples(SIDES, SIDES, st.just(3))),
+    writer=st.sampled_from(WRITERS),
+    depth=st.sampled_from([np.uint8(1), np.uint16(256), np.uint16(257), np.float32(1 / 255)]),
+)
+def test_any_image_reads_back_the_same_however_it_is_saved(photo, writer, depth):
+    name, write = writer
+    assume(depth.dtype.kind == "u" or write is not with_opencv)
+    write(name, photo * depth)
+    assert_array_equal(read_image(name), photo, strict=True)
+    assert read_size(name) == photo.shape[1::-1]
+
+
+@quick
+@given(
+    mask=arrays(bool, st.tuples(SIDES, SIDES)),
+    white=st.sampled_from([np.True_, np.uint8(1), np.uint8(255), np.uint16(65535)]),
+    name=st.sampled_from(["a.png", "a.tif", "a.pnm"]),
+)
+def test_any_mask_reads_back_the_same_however_it_is_saved(mask, white, name):
+    assert_array_equal(to_mask(decode(save(mask * white, name)), name), mask, strict=True)
