@@ -1,1 +1,1 @@
-"""Files on disk to samples. Knows nothing of methods or scores."""
+"""Turns files on disk into samples. Knows nothing of methods or scores."""

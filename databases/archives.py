@@ -1,15 +1,17 @@
 """Copies a built-in database's files out of archives and folders."""
 
 import gzip
-import lzma
 import stat
 import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from lzma import LZMAError
 from pathlib import Path, PurePath, PureWindowsPath
-from typing import IO, NamedTuple, cast
+from tarfile import TarError
+from typing import Any
+from zipfile import BadZipFile
 
 from databases.builtin import identify
 from databases.description import Description
@@ -19,20 +21,10 @@ from databases.files import FOLDERS, files_below, is_litter, picture_stem
 MAX_BYTES = 10**9  # per archive; the largest database, ARIA, has a third of that
 
 # zipfile raises RuntimeError for an encrypted member or an unknown compression.
-_UNREADABLE = (
-    OSError,
-    EOFError,
-    RuntimeError,
-    tarfile.TarError,
-    zipfile.BadZipFile,
-    zlib.error,
-    lzma.LZMAError,
-)
+_UNREADABLE = (OSError, EOFError, RuntimeError, TarError, BadZipFile, zlib.error, LZMAError)
 
-
-class Member(NamedTuple):
-    path: PurePath  # with a parent, since the folder can tell a label from an image
-    open: Callable[[], IO[bytes]]
+# A path, with the folder that can tell a label from an image, and the function that opens it.
+type Member = tuple[PurePath, Callable[[], Any]]
 
 
 def unpack(description: Description, sources: Sequence[Path], into: Path) -> None:
@@ -45,11 +37,11 @@ def unpack(description: Description, sources: Sequence[Path], into: Path) -> Non
         before, room = count, MAX_BYTES
         try:
             for member in _members(description, source):
-                if found := identify(description, member.path):
+                if found := identify(description, member[0]):
                     count += 1
                     room -= _write(member, into / str(count) / FOLDERS[found[0]], room)
                     if room < 0:
-                        raise DataError(_too_large(source))
+                        raise _too_large(source)
         except _UNREADABLE as error:
             cause = getattr(error, "strerror", None) or error
             raise DataError(f"{source.name} cannot be unpacked: {cause}.") from error
@@ -58,11 +50,11 @@ def unpack(description: Description, sources: Sequence[Path], into: Path) -> Non
 
 
 def _write(member: Member, folder: Path, room: int) -> int:
-    """The number of bytes written, which stops soon after it passes `room`."""
-    zipped = member.path.suffix.lower() == ".gz"
+    """Write a member and return its size. Writing stops soon after it passes `room`."""
+    path, open_member = member
+    zipped = path.suffix.lower() == ".gz"
     folder.mkdir(parents=True)
-    target = folder / (member.path.stem if zipped else member.path.name)
-    with member.open() as raw, target.open("wb") as file:
+    with open_member() as raw, (folder / (path.stem if zipped else path.name)).open("wb") as file:
         content = gzip.GzipFile(fileobj=raw) if zipped else raw
         while file.tell() <= room and (block := content.read(1 << 20)):
             file.write(block)
@@ -75,43 +67,34 @@ def _members(description: Description, source: Path) -> Iterator[Member]:
             if picture_stem(path) or path.name in description.archives:
                 yield from _members(description, path)
     elif picture_stem(source):
-        yield Member(source, lambda: source.open("rb"))
+        yield source, partial(source.open, "rb")
     elif tarfile.is_tarfile(source):
-        yield from _tar_members(source)
+        with tarfile.open(source) as tar:
+            for item in tar:
+                if item.offset_data + item.size > MAX_BYTES:
+                    raise _too_large(source)
+                name = _vetted(source, item.name, item.isfile() or item.isdir())
+                if name and item.isfile():
+                    yield name, partial(tar.extractfile, item)
     elif zipfile.is_zipfile(source):
-        yield from _zip_members(source)
+        with zipfile.ZipFile(source) as archive:
+            if sum(info.file_size for info in archive.infolist()) > MAX_BYTES:
+                raise _too_large(source)
+            for info in archive.infolist():
+                name = _vetted(source, info.filename, not stat.S_ISLNK(info.external_attr >> 16))
+                if name and not info.is_dir():
+                    yield name, partial(archive.open, info)
     else:
         raise DataError(f"{source.name} is not a zip or tar archive, or is cut short.")
 
 
-def _zip_members(source: Path) -> Iterator[Member]:
-    with zipfile.ZipFile(source) as archive:
-        if sum(info.file_size for info in archive.infolist()) > MAX_BYTES:
-            raise DataError(_too_large(source))
-        for info in archive.infolist():
-            path = _vetted(source, info.filename, not stat.S_ISLNK(info.external_attr >> 16))
-            if path and not info.is_dir():
-                yield Member(path, partial(archive.open, info))
-
-
-def _tar_members(source: Path) -> Iterator[Member]:
-    with tarfile.open(source) as archive:
-        for info in archive:
-            if info.offset_data + info.size > MAX_BYTES:
-                raise DataError(_too_large(source))
-            path = _vetted(source, info.name, info.isfile() or info.isdir())
-            if path and info.isfile():
-                extract = partial(archive.extractfile, info)
-                yield Member(path, cast(Callable[[], IO[bytes]], extract))
-
-
 def _vetted(source: Path, name: str, plain: bool) -> PurePath | None:
-    """A member's path below the archive's name, or None for litter."""
+    """Return a member's path below the archive's name, or None for a hidden file."""
     path = PureWindowsPath(name)  # knows both separators, and drives
     if path.anchor or ".." in path.parts or not plain:
         raise DataError(f"{source.name} is refused: {name!r} is a link or lies outside its root.")
     return None if any(map(is_litter, path.parts)) else PurePath(source.stem, *path.parts)
 
 
-def _too_large(source: Path) -> str:
-    return f"{source.name} is refused: it unpacks to over {MAX_BYTES / 1e6:g} MB."
+def _too_large(source: Path) -> DataError:
+    return DataError(f"{source.name} is refused: it unpacks to over {MAX_BYTES / 1e6:g} MB.")

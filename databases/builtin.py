@@ -3,12 +3,12 @@
 import re
 import shlex
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path, PurePath
 from pkgutil import resolve_name
 
-from databases.decoding import read_size
 from databases.description import Description
-from databases.errors import DataError, MissingDatabaseError
+from databases.errors import DataError
 from databases.files import FOLDERS, Role, files_below, picture_stem
 from databases.survey import Candidates, Survey
 
@@ -26,16 +26,16 @@ BUILTIN: Mapping[str, Description] = {
 
 
 def named(text: str) -> Description | None:
-    """The database that a name such as `STARE` or `chase-db1` stands for."""
+    """Return the database that a name such as `STARE` or `chase-db1` stands for."""
     plain = re.sub(r"[ _-]", "", text.lower())
-    for one in BUILTIN.values():
-        if plain in (one.name, one.title.lower().replace("_", ""), *one.aliases):
-            return one
+    for database in BUILTIN.values():
+        if plain in (database.name, database.title.lower().replace("_", ""), *database.aliases):
+            return database
     return None
 
 
 def identify(description: Description, path: PurePath) -> tuple[Role, str] | None:
-    """The role and id of a file, if it belongs to the database."""
+    """Return the role and id of a file, or None if it does not belong to the database."""
     if (stem := picture_stem(path)) is None:
         return None
     text = f"{path.parent.name}/{stem}".lower().replace(" ", "")
@@ -43,7 +43,7 @@ def identify(description: Description, path: PurePath) -> tuple[Role, str] | Non
         if match := re.search(pattern + "$", text):
             if description.optional:
                 return role, match[1]
-            return next(((role, one) for one in description.ids if one.lower() == match[1]), None)
+            return next(((role, id_) for id_ in description.ids if id_.lower() == match[1]), None)
     return None
 
 
@@ -56,7 +56,7 @@ def gather(description: Description, paths: Iterable[Path]) -> Candidates:
 
 
 def locate(description: Description, data_dir: Path) -> tuple[Path, Candidates]:
-    """The database's folder and files; if it is absent, the folder that it would get."""
+    """Return the database's folder and files; if it is absent, the folder that it would get."""
     data_dir = data_dir.expanduser().absolute()
     folders = [path for path in sorted(data_dir.glob("*/")) if named(path.name) is description]
     for folder in folders:
@@ -71,7 +71,7 @@ def locate(description: Description, data_dir: Path) -> tuple[Path, Candidates]:
 
 
 def how_to_get(description: Description, data_dir: Path | None = None) -> str:
-    """The way out when a database is neither there nor downloaded."""
+    """Return the instructions for importing a database by hand."""
     start = "Get" if description.downloadable else "Register and get"
     archives = " ".join(description.archives)
     data = f" --data {shlex.quote(str(data_dir))}" if data_dir else ""
@@ -84,7 +84,7 @@ def how_to_get(description: Description, data_dir: Path | None = None) -> str:
 def survey_builtin(description: Description, data_dir: Path) -> Survey:
     root, files = locate(description, data_dir)
     if not any(files.values()):
-        raise MissingDatabaseError(
+        raise DataError(
             f"{description.title} is not in {data_dir}. {how_to_get(description, data_dir)}"
         )
     survey = Survey(description.name, root, files, description.observers)
@@ -102,29 +102,15 @@ def survey_builtin(description: Description, data_dir: Path) -> Survey:
         )
         survey.refused = {name: refusal for name in survey.splits if name != "two-fold"}
     survey.pair(ids, description.subjects, description.second_ids)
-    if description.optional:
-        survey.notes += _extent(description, ids, second=bool(files["label2"]))
-    survey.notes += _resizing(description, survey)
+    if description.optional:  # incomplete copies of such a database circulate
+        if len(ids) != description.images:
+            absent = ", ".join(name for name in description.optional if name not in ids)
+            count = f"{len(ids)} of {description.images} images"
+            survey.notes.append(count + (absent and f" (no {absent})"))
+        if not files["label2"]:
+            survey.notes.append(f"observer {description.observers[0]} only")
+    # Scores of a resized copy do not compare with published ones.
+    with suppress(DataError):  # reported with the other headers
+        if survey.entries and (size := survey.entries[0].size()) != description.size:
+            survey.notes.append("resized to {} x {} from {} x {}".format(*size, *description.size))
     return survey
-
-
-def _extent(description: Description, ids: set[str], second: bool) -> list[str]:
-    """What sets this copy apart, for a database of which incomplete copies circulate."""
-    notes = []
-    if len(ids) != description.images:
-        absent = ", ".join(one for one in description.optional if one not in ids)
-        notes.append(f"{len(ids)} of {description.images} images" + (absent and f" (no {absent})"))
-    if not second:
-        notes.append(f"observer {description.observers[0]} only")
-    return notes
-
-
-def _resizing(description: Description, survey: Survey) -> list[str]:
-    """Scores of a resized copy do not compare with published ones."""
-    try:
-        size = read_size(survey.entries[0].image) if survey.entries else description.size
-    except DataError:  # reported with the other headers
-        return []
-    if size == description.size:
-        return []
-    return ["resized to {} x {} from {} x {}".format(*size, *description.size)]

@@ -4,13 +4,14 @@ import difflib
 import os
 import shlex
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import platformdirs
 
-from databases.builtin import BUILTIN, locate, named, survey_builtin
-from databases.check import Report, check_survey
+from databases.builtin import BUILTIN as BUILTIN
+from databases.builtin import locate, named, survey_builtin
+from databases.check import pixel_problems
 from databases.description import Description
 from databases.errors import DataError
 from databases.folder import survey_folder
@@ -20,22 +21,20 @@ from databases.sample import Database, Entry
 from databases.splits import SPLITS, Split, make_folds, two_fold_by_subject
 from databases.survey import Survey
 
-__all__ = [
-    "BUILTIN",
-    "NAMES",
-    "SPLITS",
-    "Description",
-    "Report",
-    "builtin_name",
-    "check_database",
-    "default_data_dir",
-    "describe",
-    "is_present",
-    "open_database",
-]
-
 NAMES = (*BUILTIN, "phantom")
 _PHANTOM_OBSERVERS = ("truth", "simulated")
+
+
+@dataclass(frozen=True)
+class Report:
+    """What `check_database` found."""
+
+    name: str
+    found: int  # images
+    expected: int | None  # None for a user's database
+    observers: tuple[str, ...]  # those with any label
+    note: str = ""  # what a figure from this copy must add
+    problems: tuple[str, ...] = ()
 
 
 def default_data_dir() -> Path:
@@ -45,14 +44,14 @@ def default_data_dir() -> Path:
 
 
 def builtin_name(text: str) -> str | None:
-    """The one of NAMES that the text stands for; None for a path or an unknown name."""
+    """Return the built-in database that the text names; None for a path or an unknown name."""
     if description := named(text):
         return description.name
     return "phantom" if text.lower() == "phantom" else None
 
 
 def describe(name: str) -> Description:
-    """The description of a built-in database that has files."""
+    """Return the description of a built-in database that has files."""
     if description := named(name):
         return description
     if builtin_name(name):
@@ -71,13 +70,15 @@ def open_database(name_or_path: str, data_dir: Path, split: str | None = None) -
     if split not in SPLITS:
         raise DataError(f"There is no split '{split}'. {_suggest(split, SPLITS)}")
     if builtin_name(name_or_path) == "phantom":
-        return _open_phantom(split)
+        split, lists = _choose_split("phantom", split, {}, phantom_entries())
+        folds = make_folds(lists, phantom_entries())
+        return Database("phantom", split, folds, _PHANTOM_OBSERVERS, synthetic=True)
 
     survey = _survey(name_or_path, data_dir)
     builtin = named(name_or_path) is not None
     if split in survey.refused:
         raise DataError(survey.refused[split])
-    if problems := survey.problems or [p for e in survey.entries for p in e.header_problems()]:
+    if problems := survey.problems or survey.header_problems():
         target = f"{survey.name} --data {shlex.quote(str(data_dir))}"
         check = f"benchmark data check {target if builtin else shlex.quote(name_or_path)}"
         count = f" ({len(problems) - 1} more so far)" if len(problems) > 1 else ""
@@ -91,13 +92,11 @@ def open_database(name_or_path: str, data_dir: Path, split: str | None = None) -
         entries = [replace(entry, label2=None) for entry in entries]
     return Database(
         name=survey.name,
-        builtin=builtin,
         location="" if builtin else str(survey.location),
         split=split,
         folds=make_folds(lists, entries),
         observers=survey.observers[: 2 if second else 1],
         fov_source="database" if entries[0].fov else "estimated",
-        synthetic=False,
         note=survey.note,
     )
 
@@ -106,13 +105,19 @@ def check_database(name_or_path: str, data_dir: Path) -> Report:
     """Decode every file and list every problem. Raises only if there is no database at all."""
     if builtin_name(name_or_path) == "phantom":
         count = len(phantom_entries())
-        return Report("phantom", "", count, count, _PHANTOM_OBSERVERS, "", ())
+        return Report("phantom", count, count, _PHANTOM_OBSERVERS)
     description = named(name_or_path)
     survey = _survey(name_or_path, data_dir)
-    report = check_survey(survey, description.images if description else None)
+    problems = [*survey.problems, *survey.header_problems(), *pixel_problems(survey)]
+    note = survey.note
     if survey.refused and description:
-        return replace(report, note=f"{report.note}; use `--split two-fold`")
-    return replace(report, problems=(*report.problems, *survey.refused.values()))
+        note += "; use `--split two-fold`"
+    else:
+        problems += survey.refused.values()
+    labels = survey.files["label"], survey.files["label2"]
+    observers = tuple(name for name, has in zip(survey.observers, labels, strict=False) if has)
+    found, expected = len(survey.files["image"]), description.images if description else None
+    return Report(survey.name, found, expected, observers, note, tuple(dict.fromkeys(problems)))
 
 
 def _survey(name_or_path: str, data_dir: Path) -> Survey:
@@ -126,22 +131,6 @@ def _survey(name_or_path: str, data_dir: Path) -> Survey:
             + _suggest(name_or_path, NAMES)
         )
     return survey_folder(path) if path.is_dir() else survey_manifest(path)
-
-
-def _open_phantom(split: str) -> Database:
-    entries = phantom_entries()
-    split, lists = _choose_split("phantom", split, {}, entries)
-    return Database(
-        name="phantom",
-        builtin=True,
-        location="",
-        split=split,
-        folds=make_folds(lists, entries),
-        observers=_PHANTOM_OBSERVERS,
-        fov_source="database",
-        synthetic=True,
-        note="",
-    )
 
 
 def _choose_split(

@@ -7,7 +7,6 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 
 from databases import archives
@@ -73,7 +72,7 @@ def _is_complete(description: Description, data_dir: Path) -> bool:
 
 @contextmanager
 def _staging(data_dir: Path) -> Iterator[Path]:
-    """A folder from which a rename is atomic; hidden, so no search finds what a kill leaves."""
+    """Yield a hidden folder from which a rename into the data folder is atomic."""
     try:
         parent = data_dir.expanduser().absolute()
         parent.mkdir(parents=True, exist_ok=True)
@@ -85,35 +84,21 @@ def _staging(data_dir: Path) -> Iterator[Path]:
         ) from error
 
 
-@dataclass
-class _Meter:
-    """The part of a progress bar that pooch calls."""
+def _fetch(url: str, path: Path, progress: Progress | None) -> None:
+    # urllib3's own retries do not cover a transfer that breaks off.
+    import requests
 
-    file: Path
-    progress: Progress | None
-    total: int = 0
-
-    def update(self, _: int) -> None:
-        done = self.file.stat().st_size  # pooch passes its chunk size, not what arrived
-        if max(done, self.total) > archives.MAX_BYTES:
-            raise DataError(f"{self.file.name} is far larger than the database.")
-        if self.progress:
-            self.progress(self.file.name, done, self.total)
-
-    def reset(self) -> None: ...
-
-    def close(self) -> None: ...
-
-
-def _fetch(url: str, file: Path, progress: Progress | None) -> None:
-    # pooch's own retries need a registry of files, and repeat a 404 or a bad certificate too.
-    import pooch
-
-    meter = _Meter(file, progress)
-    fetch = pooch.HTTPDownloader(progressbar=meter, chunk_size=1 << 16, timeout=TIMEOUTS)
     for pause in (*PAUSES, None):
         try:
-            fetch(url, str(file), None)
+            with requests.get(url, stream=True, timeout=TIMEOUTS) as reply, path.open("wb") as file:
+                reply.raise_for_status()
+                total = int(reply.headers.get("content-length", 0))
+                for block in reply.iter_content(1 << 16):
+                    file.write(block)
+                    if max(file.tell(), total) > archives.MAX_BYTES:
+                        raise DataError(f"{path.name} is far larger than the database.")
+                    if progress:
+                        progress(path.name, file.tell(), total)
             return
         except OSError as error:  # the errors of requests are among these
             cause, may_pass = _diagnose(error)
@@ -144,7 +129,7 @@ def _diagnose(error: OSError) -> tuple[str, bool]:
 
 
 def _stage(description: Description, sources: Sequence[Path], staging: Path) -> Path:
-    """A folder with one picture per role and id, in the subfolders of a user's database."""
+    """Unpack into a folder with one picture per role and id, and return that folder."""
     unpacked, staged = staging / "unpacked", staging / description.title
     archives.unpack(description, sources, unpacked)
     for role, ids in gather(description, files_below(unpacked)).items():
@@ -166,12 +151,9 @@ def _install(description: Description, staged: Path, data_dir: Path) -> Path:
     if not root.exists():
         return staged.rename(root)
     for role, ids in gather(description, files_below(staged)).items():
-        for one, (path,) in ids.items():
-            existing = present[role].get(one, [])
-            damaged = [old for old in existing if not _is_sound(role, old)]
-            for old in damaged:
-                _set_aside(old)
-            if len(damaged) == len(existing):
+        for image_id, (path,) in ids.items():
+            damaged = [_set_aside_if_damaged(role, old) for old in present[role].get(image_id, [])]
+            if all(damaged):
                 _move(path, root / FOLDERS[role])
     return root
 
@@ -183,16 +165,13 @@ def _move(path: Path, folder: Path) -> None:
     Path(arriving).rename(folder / path.name)
 
 
-def _is_sound(role: Role, path: Path) -> bool:
+def _set_aside_if_damaged(role: Role, path: Path) -> bool:
     try:
         read_role(role, path)
     except DataError:
-        return False
-    return True
-
-
-def _set_aside(path: Path) -> None:
-    name = path.name + ".damaged"
-    while path.with_name(name).exists():
-        name += "~"
-    path.rename(path.with_name(name))
+        name = path.name + ".damaged"
+        while path.with_name(name).exists():
+            name += "~"
+        path.rename(path.with_name(name))
+        return True
+    return False

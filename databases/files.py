@@ -29,19 +29,19 @@ _SUFFIXES = (
 
 
 def picture_stem(path: PurePath) -> str | None:
-    """The name without its picture suffix and `.gz`; None for any other file."""
+    """Return the name without its picture suffix and `.gz`; None for any other file."""
     name = path.stem if path.suffix.lower() == ".gz" else path.name
     stem, _, suffix = name.rpartition(".")
     return stem if stem and suffix.lower() in _SUFFIXES else None
 
 
 def is_litter(name: str) -> bool:
-    """Hidden files and folders, which include unfinished imports, and what macOS leaves."""
+    """Whether a file or folder is hidden, as unfinished imports are, or left by macOS."""
     return name.startswith(".") or name == "__MACOSX"
 
 
 def files_below(root: Path) -> Iterator[Path]:
-    """Every file but litter, in a fixed order, through links but never round a loop of them."""
+    """Yield every file that is not hidden, in a fixed order. Follows links, but not in loops."""
     above: dict[str, frozenset[str]] = {}
     for folder, subfolders, names in os.walk(root, onerror=_refuse_unreadable, followlinks=True):
         seen, real = above.pop(folder, frozenset()), os.path.realpath(folder)
@@ -59,7 +59,7 @@ def drive_as_folder(path: PurePath) -> PurePath:
 
 
 def _refuse_unreadable(error: OSError) -> None:
-    """Its pictures would be left out in silence. A disk's own `lost+found` holds none."""
+    """Raise for an unreadable folder other than `lost+found`, lest its pictures be left out."""
     if isinstance(error, PermissionError) and Path(error.filename).name != "lost+found":
         raise DataError(f"{error.filename} cannot be read. Allow it, or name the other folders.")
 
@@ -72,7 +72,7 @@ def read_role(role: Role, path: Path) -> Image | Mask:
 
 
 def find_fov(image: Image, path: Path) -> Mask:
-    """The estimated FOV of the image that came from `path`."""
+    """Return the estimated FOV of the image that came from `path`."""
     fov = estimate_fov(image)
     if not fov.any():
         raise DataError(f"{path} is blank: it shows no field of view. Replace or remove it.")
@@ -102,7 +102,7 @@ class FileEntry:
         return Sample(self.id, image, fov, reference, second)
 
     def header_problems(self) -> list[str]:
-        """Files that are no pictures or not of the image's size, found without decoding."""
+        """List the files that are no pictures or not of the image's size, without decoding."""
         problems, sizes = [], {}
         for path in filter(None, (self.image, self.label, self.label2, self.fov)):
             try:
@@ -123,5 +123,5 @@ class FileEntry:
 
 
 def folded(name: str) -> str:
-    """Names that fold alike are one file on macOS and Windows."""
+    """Return the name as macOS and Windows compare it, without letter case."""
     return unicodedata.normalize("NFC", name).casefold()

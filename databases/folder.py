@@ -10,7 +10,7 @@ from databases.builtin import BUILTIN, gather
 from databases.errors import DataError
 from databases.files import FOLDERS, Role, files_below, picture_stem
 from databases.splits import train_on
-from databases.survey import Candidates, Survey
+from databases.survey import Survey
 
 _CHANNEL = "_0000"
 _SUFFIX = re.compile(r"[ ._-](labels?2?|mask|manual[12]?|gt|seg|vessels?|fov|fov_mask)$")
@@ -18,8 +18,8 @@ _SUFFIX = re.compile(r"[ ._-](labels?2?|mask|manual[12]?|gt|seg|vessels?|fov|fov
 
 def survey_folder(root: Path) -> Survey:
     folders = {path.name.lower(): path for path in root.glob("*/")}
-    files: Candidates = {role: {} for role in FOLDERS}
-    survey = Survey(root.name, root, files)
+    survey = Survey(root.name, root)
+    files = survey.files
     # nnU-Net's folders end in Tr and Ts. Its test images count only if they have labels.
     parts = [""] if "images" in folders else ["tr", "ts"] if "labelsts" in folders else ["tr"]
     images, labels, seconds, fovs = (
@@ -30,11 +30,10 @@ def survey_folder(root: Path) -> Survey:
     numbered = all(name.endswith(_CHANNEL) for name, _ in images)
     if numbered and not all(_CHANNEL in name for name, _ in labels):
         images = [(name.removesuffix(_CHANNEL), path) for name, path in images]
+    ids: dict[str, set[str]] = {}
     for name, path in images:
         files["image"].setdefault(name, []).append(path)
-    ids: dict[str, list[str]] = {}
-    for name in files["image"]:
-        ids.setdefault(name.casefold(), []).append(name)
+        ids.setdefault(name.casefold(), set()).add(name)
     masks: dict[Role, list[tuple[str, Path]]] = {"label": labels, "label2": seconds, "fov": fovs}
     for role, pictures in masks.items():
         for name, path in pictures:
@@ -44,10 +43,8 @@ def survey_folder(root: Path) -> Survey:
                 survey.problems.append(f"{path} has no image of that name. Rename or remove it.")
     if not files["label"]:
         _refuse_builtin_layout(root)
-    if (
-        not all(f"{kind}{part}" in folders for kind in ("images", "labels") for part in parts)
-        or not images
-    ):
+    needed = {kind + part for kind in ("images", "labels") for part in parts}
+    if not images or not needed <= folders.keys():
         raise DataError(
             f"{root} is not a database. Expected pictures in images/ and labels/ (optionally "
             "labels2/ and fov/), paired by file name, or the path of a CSV manifest."
@@ -60,18 +57,18 @@ def survey_folder(root: Path) -> Survey:
 
 
 def _pictures(folder: Path | None) -> Iterator[tuple[str, Path]]:
-    """Each picture with its id: its path in the folder, without the suffix."""
+    """Yield each picture with its id: its path in the folder, without the suffix."""
     if folder is None:
         return
     for path in files_below(folder):
         if stem := picture_stem(path):
-            one = path.relative_to(folder).with_name(stem).as_posix()
+            name = path.relative_to(folder).with_name(stem).as_posix()
             # macOS stores accents as separate characters.
-            yield unicodedata.normalize("NFC", one), path
+            yield unicodedata.normalize("NFC", name), path
 
 
-def _owner(name: str, ids: dict[str, list[str]]) -> str | None:
-    """The image of that name; else the only one in another letter case or without a suffix."""
+def _owner(name: str, ids: dict[str, set[str]]) -> str | None:
+    """Return the id of a mask's image: the same name, or else but for letter case or a suffix."""
     folded = name.casefold()
     alike: Collection[str] = ids.get(folded) or ids.get(_SUFFIX.sub("", folded), [])
     if name in alike:

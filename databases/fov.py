@@ -51,7 +51,7 @@ class Rim:
 
 
 def estimate_fov(image: Image) -> Mask:
-    """The FOV of an H x W x 3 RGB photograph, without its notch, any text or a page's margin.
+    """Estimate the FOV of an RGB photograph, without its notch, any text or a page's margin.
 
     A picture with no surround is all FOV, and a black one has none.
     """
@@ -141,7 +141,7 @@ def find_rim(image: Image, white: bool, disc: Disc, reach: float = 5) -> Rim:
 
 
 def brightness(pixels: Image, white_surround: bool) -> NDArray[np.uint8]:
-    """Distance from black, or from white, in the channel where it is largest."""
+    """Return the distance from black, or from white, in the channel where it is largest."""
     if white_surround:
         pixels = ~pixels
     return np.maximum(np.maximum(pixels[..., 0], pixels[..., 1]), pixels[..., 2])
@@ -156,7 +156,7 @@ def lit_thumbnail(image: Image, white_surround: bool, level: float = LIT) -> tup
 
 
 def largest_disc(lit: Mask, stride: int) -> Disc:
-    """The largest lit disc, which no text or notch can hold, in pixels of the image."""
+    """Return the largest lit disc, which no text or notch can hold, in pixels of the image."""
     depth = cv2.distanceTransform(np.pad(lit, 1).astype(np.uint8), cv2.DIST_L2, 5)[1:-1, 1:-1]
     # In a long frame many points tie; the middle one sees both ends.
     deepest = np.argwhere(depth == depth.max())
@@ -165,7 +165,7 @@ def largest_disc(lit: Mask, stride: int) -> Disc:
 
 
 def steepest_lasting_fall(profiles: NDArray[np.float32]) -> NDArray[np.intp]:
-    """Index in each row where the brightness falls by the largest factor and does not recover.
+    """Return where in each row the brightness falls by the largest factor and stays low.
 
     A factor, because a dim rim must win over a bright lesion; lasting, because a vessel is not.
     """
@@ -178,7 +178,7 @@ def steepest_lasting_fall(profiles: NDArray[np.float32]) -> NDArray[np.intp]:
 
 
 def sharp_step(profiles: NDArray[np.float32]) -> tuple[Floats, Floats, Floats]:
-    """Each row's step down: its fractional index (NaN unless sharp), its foot and its height."""
+    """Return each row's step down: its fractional index (NaN unless sharp), foot and height."""
     smooth = cv2.blur(profiles, (3, 1), borderType=cv2.BORDER_REPLICATE).astype(np.float64)
     rows = np.arange(len(smooth))
     half = 5  # samples on either side of the middle of a step
@@ -203,7 +203,7 @@ def fit_outline(rim: Rim) -> list[Curve]:
 
 
 def fit_ellipse(rim: Rim) -> list[Curve]:
-    """The circle or ellipse of the rim, if there is one."""
+    """Return the circle or ellipse of the rim, if there is one."""
     found = ~np.isnan(rim.distance)
     circle, circle_score = consensus(rim, found, CIRCLE)
     ellipse, ellipse_score = consensus(rim, found, ELLIPSE)
@@ -213,7 +213,7 @@ def fit_ellipse(rim: Rim) -> list[Curve]:
 
 
 def fit_cuts(rim: Rim, ellipse: list[Curve]) -> list[Curve]:
-    """Straight edges, at any angle, through the rim points that lie inside the outline so far."""
+    """Fit straight edges, at any angle, to the rim points that lie inside the ellipse."""
     cuts: list[Curve] = []
     while len(cuts) < MOST_CUTS:
         inside = rim.distance < nearest(ellipse + cuts) - 2 * rim.tolerance
@@ -225,7 +225,7 @@ def fit_cuts(rim: Rim, ellipse: list[Curve]) -> list[Curve]:
 
 
 def consensus(rim: Rim, usable: Mask, terms: int) -> tuple[Curve, float]:
-    """The curve that most usable rim points agree on, with its score (RANSAC, then refits)."""
+    """Fit a curve to the usable rim points by RANSAC, and return it with its score."""
     rays = np.flatnonzero(usable)
     if len(rays) < LEAST_RAYS:
         return NO_CURVE, 0.0
@@ -262,7 +262,7 @@ def consensus(rim: Rim, usable: Mask, terms: int) -> tuple[Curve, float]:
 
 
 def is_plausible_ellipse(curves: Floats, rim: Rim) -> Mask:
-    """Closed, at most twice as long as wide, and not so large that it stands for a line."""
+    """Whether each curve is closed, at most twice as long as wide, and not nearly a line."""
     roundness = curves[:, 2]
     slope = np.hypot(curves[:, 0], curves[:, 1])
     largest_radius = 6 * rim.frame.max()
@@ -283,20 +283,20 @@ def is_supported(curve: Curve, rim: Rim, outline: list[Curve], share: float) -> 
 
 
 def crossings(curves: Floats, rays: NDArray[np.intp]) -> Floats:
-    """Distance at which each ray meets each curve (curves x rays); huge if it never does."""
+    """Return the distance at which each ray meets each curve (curves x rays); huge if never."""
     linear, square = curves[:, :2] @ TERMS[:2, rays], curves[:, 2:] @ TERMS[2:, rays]
     root = np.sqrt(np.maximum(linear**2 + 4 * square, 0))
     return np.asarray(2 / np.maximum(linear + root, 1e-9))
 
 
 def nearest(curves: list[Curve]) -> Floats:
-    """Distance at which each ray leaves the region that the curves enclose."""
+    """Return the distance at which each ray leaves the region that the curves enclose."""
     distances = crossings(np.reshape(curves, (-1, ELLIPSE)), np.arange(RAYS))
     return np.asarray(distances.min(axis=0, initial=inf))
 
 
 def fill(outline: list[Curve], origin: tuple[float, float], shape: tuple[int, int]) -> Mask:
-    """The pixels inside every curve. The region is convex, so each row is one run."""
+    """Return the pixels inside every curve. The region is convex, so each row is one run."""
     height, width = shape
     y = np.arange(height) - origin[1]
     left, right = np.full(height, -inf), np.full(height, inf)

@@ -11,7 +11,7 @@ _INVERTED = "looks inverted. Vessels, or the field of view, must be white on bla
 
 
 def read_image(path: File) -> Image:
-    """A photograph as viewers show it: H x W x 3, RGB, uint8. Grey fills all three channels."""
+    """Read a photograph as H x W x 3, RGB, uint8. Grey fills all three channels."""
     pixels = decode(path)
     pixels = pixels[..., :3] if pixels.shape[2] > 2 else pixels[..., 0]
     if pixels.dtype not in (np.uint8, np.uint16):
@@ -32,7 +32,7 @@ def _in_known_range(pixels: Pixels) -> Pixels:
 
 
 def read_mask(path: File) -> Mask:
-    """A label or a FOV mask, white on black: H x W, bool. Soft edges are cut at half."""
+    """Read a label or a FOV mask, white on black, as H x W, bool. Soft edges are cut at half."""
     mask = to_mask(decode(path), path)
     if looks_inverted(mask):
         raise DataError(f"{path} {_INVERTED}")
@@ -40,7 +40,7 @@ def read_mask(path: File) -> Mask:
 
 
 def read_label(path: File) -> Mask:
-    """A mask that is known to show vessels, which unlike a FOV never fill most of the frame."""
+    """Read a mask of vessels, which unlike a FOV never fill most of the frame."""
     mask = read_mask(path)
     if is_mostly_white(mask):
         raise DataError(f"{path} {_INVERTED}")
@@ -48,7 +48,7 @@ def read_label(path: File) -> Mask:
 
 
 def read_fov(path: File) -> Mask:
-    """A mask that is known to show a field of view, which unlike vessels is solid."""
+    """Read a mask of a field of view, which unlike vessels is solid."""
     fov = read_mask(path)
     if not fov.any():
         raise DataError(f"{path} is an empty FOV mask. The field of view must be white on black.")
@@ -61,12 +61,12 @@ def read_fov(path: File) -> Mask:
 
 
 def as_image(array: object) -> Image:
-    """A caller's H x W or H x W x 3 array of uint8, uint16 or floats in [0, 1], as an image."""
+    """Convert an H x W or H x W x 3 array of uint8, uint16 or floats in [0, 1] to an image."""
     return _to_image(_as_array(array, "image"), "image")
 
 
 def as_mask(array: object, what: str) -> Mask:
-    """A caller's H x W array of bool, 0/1 or 0/255, as a mask. Errors call it `what`."""
+    """Convert an H x W array of bool, 0/1 or 0/255 to a mask. Errors call it `what`."""
     values = _as_array(array, what)
     expected = "expected H x W with the values False/True, 0/1 or 0/255"
     if values.ndim != 2 or not values.size:

@@ -21,15 +21,15 @@ type Rows = dict[int, dict[str, str]]  # by line number; empty cells are left ou
 
 
 def survey_manifest(manifest: Path) -> Survey:
-    survey = Survey(manifest.stem, manifest, {role: {} for role in FOLDERS})
+    survey = Survey(manifest.stem, manifest)
     rows = _read_rows(manifest)
     images = _image_paths(survey, rows)
     ids = _ids(images)
-    for line, one in ids.items():
+    for line, image_id in ids.items():
         for role in FOLDERS:
             if role in rows[line]:
-                survey.files[role][one] = [_resolve(manifest, rows[line][role])]
-    subjects = {one: rows[line].get("subject", one) for line, one in ids.items()}
+                survey.files[role][image_id] = [_resolve(manifest, rows[line][role])]
+    subjects = {image_id: rows[line].get("subject", image_id) for line, image_id in ids.items()}
     if any("subject" in row for row in rows.values()):
         survey.problems += [
             f"{manifest}, line {line}: the subject is empty. Fill it in on every line."
@@ -73,7 +73,7 @@ def _table(text: str, delimiter: str) -> list[tuple[int, list[str]]]:
 
 
 def _check_header(manifest: Path, header: list[str]) -> None:
-    """Other columns are ignored, so a mistyped `split` would silently change the protocol."""
+    """Refuse repeated and mistyped columns. An ignored `split` would change the protocol."""
     absent = [column for column in _COLUMNS if column not in header]
     for name in header:
         if name in _COLUMNS:
@@ -109,7 +109,7 @@ def _resolve(manifest: Path, cell: str) -> Path:
 
 
 def _image_paths(survey: Survey, rows: Rows) -> dict[int, Path]:
-    """The image of each line, once each."""
+    """Return the image of each line, once each."""
     lines: dict[Path, int] = {}
     for line, row in rows.items():
         where = f"{survey.location}, line {line}:"
@@ -124,7 +124,7 @@ def _image_paths(survey: Survey, rows: Rows) -> dict[int, Path]:
 
 
 def _ids(images: dict[int, Path]) -> dict[int, str]:
-    """Paths below the images' common folder, with a suffix only where it tells two apart."""
+    """Return paths below the images' common folder, with a suffix only where two need it."""
     if not images:
         return {}
     places = {line: drive_as_folder(path) for line, path in images.items()}
@@ -139,15 +139,15 @@ def _stated_training(
     survey: Survey, rows: Rows, ids: dict[int, str], subjects: dict[str, str]
 ) -> set[str]:
     sides: dict[str, set[str]] = {"train": set(), "test": set()}
-    for line, one in ids.items():
+    for line, image_id in ids.items():
         stated = rows[line].get("split", "")
         if side := _SIDES.get(stated.lower()):
-            sides[side].add(one)
+            sides[side].add(image_id)
         else:
             survey.problems.append(
                 f"{survey.location}, line {line}: the split is {stated!r}. Write train or test."
             )
-    trained, tested = ({subjects[one] for one in side} for side in sides.values())
+    trained, tested = ({subjects[image_id] for image_id in side} for side in sides.values())
     survey.problems += [
         f"{survey.location}: subject {subject} is in both train and test. Keep it on one side."
         for subject in sorted(trained & tested)

@@ -77,7 +77,7 @@ class Frame:
         return complex(self.shape[1] - 1, self.shape[0] - 1) / 2
 
     def axes(self, height: int, width: int) -> tuple[Plane, Plane]:
-        """x (a row) and y (a column) of a grid of that size over the frame, in FOV radii."""
+        """Return x (a row) and y (a column) of a grid of that size over the frame, in FOV radii."""
         y, x = (
             ((np.arange(count, dtype=np.float32) + 0.5) / count - 0.5) * (full / self.radius)
             for count, full in zip((height, width), self.shape, strict=True)
@@ -86,12 +86,12 @@ class Frame:
 
 
 def phantom_entries() -> tuple[Entry, ...]:
-    """The `phantom` database: eight eyes of DRIVE's size."""
+    """Return the `phantom` database: eight eyes of DRIVE's size."""
     return tuple(PhantomEntry(seed) for seed in range(1, 9))
 
 
 def draw_phantom(seed: int, fov_width: int = DRIVE_FOV_WIDTH) -> Phantom:
-    """One eye. From DRIVE's size up, a seed gives the same eye at every `fov_width` (pixels)."""
+    """Draw one eye. From DRIVE's size up, a seed gives the same eye at every `fov_width` (px)."""
     if fov_width < LEAST_FOV_WIDTH:
         raise ValueError(f"fov_width must be at least {LEAST_FOV_WIDTH} pixels, not {fov_width}")
     anatomy, observer, light, sensor = np.random.default_rng(seed).spawn(4)
@@ -128,7 +128,7 @@ def draw_phantom(seed: int, fov_width: int = DRIVE_FOV_WIDTH) -> Phantom:
 def second_opinion(
     random: np.random.Generator, branches: Sequence[Branch], frame: Frame
 ) -> list[Branch]:
-    """The vessels as another observer draws them: fewer twigs, other widths, slightly aside."""
+    """Return a second observer's vessels: fewer twigs, other widths, slightly shifted."""
     seen = []
     for branch in branches:
         twig = branch.widths[0] < max(2.5 * PIXEL, 1.1 / frame.radius)
@@ -142,7 +142,7 @@ def second_opinion(
 
 
 def centre_line(branch: Branch, frame: Frame) -> CentreLine:
-    """A branch in pixels, with points close enough for `trace` to leave no holes."""
+    """Return a branch in pixels, with points close enough for `trace` to leave no holes."""
     points = frame.centre + branch.points * frame.radius
     along = np.concatenate([[0], np.abs(points[1:] - points[:-1]).cumsum()])
     even = np.linspace(0, along[-1], int(along[-1] / 0.6) + 2)
@@ -151,7 +151,7 @@ def centre_line(branch: Branch, frame: Frame) -> CentreLine:
 
 
 def depth(random: np.random.Generator, line: CentreLine, frame: Frame) -> Floats:
-    """Share of the green light that a vessel absorbs: less in twigs and in arteries."""
+    """Return the share of green light that a vessel absorbs: less in twigs and in arteries."""
     widths = line.widths / frame.radius / PIXEL
     strength = random.uniform(0.75, 1.2) * (0.78 if line.artery else 1)
     return np.asarray(strength * np.minimum(0.065 + 0.036 * widths, 0.34))
@@ -160,7 +160,7 @@ def depth(random: np.random.Generator, line: CentreLine, frame: Frame) -> Floats
 def trace(
     lines: Sequence[CentreLine], frame: Frame, depths: Sequence[Floats] = ()
 ) -> tuple[Mask, Plane]:
-    """The pixels within half a width of a centre line and, given depths, the vessels' shadow.
+    """Return the mask of the vessels and, given depths, the share of light that they absorb.
 
     Pixels are found along the normals, since cv2 draws only whole widths and adds a pixel.
     """
@@ -189,7 +189,7 @@ def trace(
 
 
 def clouds(random: np.random.Generator, cells: int, shape: tuple[int, int]) -> Plane:
-    """Smooth noise of about unit variance, with that many blobs across."""
+    """Return smooth noise of about unit variance, with `cells` blobs across."""
     coarse = random.standard_normal((cells, cells), np.float32)
     return np.asarray(cv2.resize(coarse, shape[::-1], interpolation=cv2.INTER_CUBIC), np.float32)
 
@@ -197,7 +197,7 @@ def clouds(random: np.random.Generator, cells: int, shape: tuple[int, int]) -> P
 def paint_retina(
     random: np.random.Generator, frame: Frame, disc: complex, disc_radius: float, macula: complex
 ) -> list[Plane]:
-    """Small red, green and blue planes: mottled pigment, macula and disc, unevenly lit."""
+    """Paint small red, green and blue planes: mottled pigment, macula and disc, unevenly lit."""
     shape = SHADING_SIZE, SHADING_SIZE
     x, y = frame.axes(*shape)
 
@@ -218,7 +218,7 @@ def paint_retina(
 
 
 def lesions(random: np.random.Generator, frame: Frame, macula: complex) -> Plane:
-    """Absorbed share of the light: positive in haemorrhages, negative in clusters of exudates."""
+    """Return the share of light absorbed: positive in haemorrhages, negative in exudates."""
     absorbed = np.zeros(frame.shape, np.float32)
     clusters = macula + random.normal(0, 0.3, 3) + 1j * random.normal(0, 0.3, 3)
     for _ in range(random.integers(25, 60)):
@@ -237,7 +237,7 @@ def lesions(random: np.random.Generator, frame: Frame, macula: complex) -> Plane
 def photograph(
     random: np.random.Generator, retina: list[Plane], absorbed: Plane, inset: Plane, frame: Frame
 ) -> Image:
-    """The retina behind what absorbs its light, through a soft lens and onto a noisy sensor."""
+    """Return the image of the retina behind what absorbs its light, with blur and noise."""
     textured = absorbed + 0.012 * clouds(random, 220, frame.shape)
     blurred = cv2.GaussianBlur(textured, (0, 0), 0.75 * PIXEL * frame.radius)
     aperture = np.clip(inset / 2 + 0.4, 0, 1)

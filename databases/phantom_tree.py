@@ -33,7 +33,7 @@ class Branch:
 def grow_vessels(
     random: np.random.Generator, disc: complex, macula: complex, share: float, least_width: float
 ) -> list[Branch]:
-    """Trunks from the disc, then a branch to the worst supplied spot until `share` is covered.
+    """Grow trunks from the disc, then branches to the farthest spots until they cover `share`.
 
     The two trees take turns and ignore each other, which makes them cross.
     """
@@ -52,7 +52,7 @@ def grow_vessels(
 def trunks(
     random: np.random.Generator, disc: complex, macula: complex, artery: bool
 ) -> list[tuple[Points, Floats]]:
-    """An arcade around the macula and a nasal vessel, above and below."""
+    """Return an arcade around the macula and a nasal vessel, above and below."""
     towards = (macula - disc) / abs(macula - disc)
     found = []
     for course, width in (ARCADE, NASAL):
@@ -68,7 +68,7 @@ def trunks(
 
 
 def wander(random: np.random.Generator, controls: Points) -> Points:
-    """A cubic Bézier curve that meanders between its two ends."""
+    """Return a cubic Bézier curve that meanders between its two ends."""
     chord = controls[3] - controls[0]
     sway = WAVES @ (random.normal(0, 0.026, len(HARMONICS)) / HARMONICS**0.6)
     return np.asarray(BEZIER @ controls + 1j * chord * sway / (0.7 + 0.5 * abs(chord)))
@@ -99,7 +99,7 @@ class Tree:
         self.fork_widths = np.concatenate([self.fork_widths, widths[forks]])
 
     def sprout(self, random: np.random.Generator, macula: complex) -> tuple[Points, Floats]:
-        """A branch to the farthest spot, leaving its parent at an acute angle."""
+        """Return a branch to the farthest spot, leaving its parent at an acute angle."""
         target = self.spots[self.gaps.argmax()]
         chords = target - self.forks
         lengths = np.abs(chords) + 1e-9

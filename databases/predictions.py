@@ -1,4 +1,4 @@
-"""Somebody's masks and score maps, from pictures and from NumPy's files."""
+"""Reads predicted masks and score maps from pictures and from NumPy's files."""
 
 import zipfile
 import zlib
@@ -85,7 +85,7 @@ def _vessel_class(values: Pixels, path: Path) -> Pixels:
 
 
 def _sums_to_one(classes: Pixels) -> bool:
-    """Whether they do, or to the range of their integers. NaN is left to the check of the FOV."""
+    """Whether two classes sum to 1, or to their integer type's maximum. NaN is ignored."""
     total = classes[..., 0].astype(np.float32) + classes[..., 1]
     wholes = [1, np.iinfo(classes.dtype).max] if classes.dtype.kind == "u" else [1]
     varies = (classes[..., 1] != classes[0, 0, 1]).any() or not classes[..., 1].any()

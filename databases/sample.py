@@ -30,10 +30,10 @@ class Entry(Protocol):
 
     @property
     def subject(self) -> str:
-        """Entries of one subject never lie on both sides of a split. By default the id."""
+        """The person photographed, who is never on both sides of a split. By default the id."""
 
     def size(self) -> tuple[int, int]:
-        """Width and height, without decoding."""
+        """Return the width and height, without decoding."""
 
     def load(self) -> Sample: ...
 
@@ -49,18 +49,21 @@ class Database:
     """The labelled entries that one split uses, with what a record has to say about them."""
 
     name: str  # "stare"; for a user's database, the name of its folder or manifest
-    builtin: bool
-    location: str  # absolute path of a user's folder or manifest; empty for a built-in database
     split: str
     folds: tuple[Fold, ...]
     observers: tuple[str, ...]  # the reference; then the second, if every test entry has one
-    fov_source: str  # "database" or "estimated"
-    synthetic: bool
-    note: str  # what any figure must add, such as an incomplete copy; usually empty
+    location: str = ""  # absolute path of a user's folder or manifest
+    fov_source: str = "database"  # or "estimated"
+    synthetic: bool = False
+    note: str = ""  # what any figure must add, such as an incomplete copy
+
+    @property
+    def builtin(self) -> bool:
+        return not self.location
 
     @property
     def training_entries(self) -> tuple[Entry, ...]:
-        """Those that any fold trains on, for work that is scored on another database."""
+        """The entries that any fold trains on, for work that is scored on another database."""
         return tuple({entry.id: entry for fold in self.folds for entry in fold.train}.values())
 
     @property
@@ -70,7 +73,7 @@ class Database:
 
     @property
     def entries(self) -> Mapping[str, Entry]:
-        """The same of both sides."""
+        """Every training and test entry, by id, in the order of the ids."""
         return _by_id(entry for fold in self.folds for entry in (*fold.train, *fold.test))
 
     def fold_name(self, number: int) -> str:

@@ -3,44 +3,37 @@
 import hashlib
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
 
 from databases.sample import Entry, Fold
 
 SPLITS = ("standard", "landmark", "first-n", "two-fold")
 
-
-class FoldIds(NamedTuple):
-    train: frozenset[str]
-    test: frozenset[str] = frozenset()
-
-
-type Split = tuple[FoldIds, ...]
+type Split = tuple[tuple[frozenset[str], frozenset[str]], ...]  # each fold's training and test ids
 
 
 def train_on(ids: Iterable[str]) -> Split:
-    """One fold, which tests on everything else."""
-    return (FoldIds(frozenset(ids)),)
+    """Return a split of one fold, which trains on these ids and tests on all others."""
+    return ((frozenset(ids), frozenset()),)
 
 
 def two_fold(ids: Iterable[str], half: Iterable[str]) -> Split:
     first = frozenset(half)
     second = frozenset(ids) - first
-    return FoldIds(first, second), FoldIds(second, first)
+    return (first, second), (second, first)
 
 
 def leave_one_out(ids: Sequence[str]) -> Split:
-    return tuple(FoldIds(frozenset(ids) - {one}, frozenset({one})) for one in ids)
+    return tuple((frozenset(ids) - {name}, frozenset({name})) for name in ids)
 
 
 def two_fold_by_subject(entries: Sequence[Entry]) -> Split:
-    """Halves of nearly one size that depend on the subjects alone, not on their order."""
+    """Split the subjects into halves of nearly equal size, whatever their order."""
     sizes = Counter(entry.subject for entry in entries)
     if len(sizes) == 1:
         return train_on(())
     half, lead = set(), 0
     # A hash shuffles alike on every machine and version, which a random generator need not.
-    for subject in sorted(sizes, key=lambda one: (-sizes[one], _digest(one))):
+    for subject in sorted(sizes, key=lambda subject: (-sizes[subject], _digest(subject))):
         if lead <= 0:
             half.add(subject)
         lead += sizes[subject] if subject in half else -sizes[subject]
@@ -52,10 +45,10 @@ def _digest(subject: str) -> bytes:
 
 
 def make_folds(split: Split, entries: Sequence[Entry]) -> tuple[Fold, ...]:
-    """An id that no list names is tested in the first fold, and never trained on."""
-    listed = {one for fold in split for one in fold.train | fold.test}
+    """Apply a split to entries. An id that it does not list is tested in the first fold."""
+    listed = {name for train, test in split for name in train | test}
     unlisted = {entry.id for entry in entries} - listed
-    split = (FoldIds(split[0].train, split[0].test | unlisted), *split[1:])
+    split = ((split[0][0], split[0][1] | unlisted), *split[1:])
     return tuple(
         Fold(tuple(e for e in entries if e.id in train), tuple(e for e in entries if e.id in test))
         for train, test in split

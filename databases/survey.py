@@ -1,4 +1,4 @@
-"""What a look at a database's file names finds: files paired by id, and what does not pair."""
+"""Pairs a database's files by id, and lists those that do not pair."""
 
 import filecmp
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -8,7 +8,6 @@ from pathlib import Path
 from databases.files import FileEntry, Role
 from databases.splits import Split
 
-OWN_OBSERVERS = ("label", "label2")  # of a user's database
 _NOUNS: Mapping[Role, str] = {
     "image": "image",
     "label": "label",
@@ -23,8 +22,8 @@ type Candidates = dict[Role, dict[str, list[Path]]]  # by role, then by id
 class Survey:
     name: str
     location: Path
-    files: Candidates
-    observers: tuple[str, ...] = OWN_OBSERVERS  # their names, whether or not their files are there
+    files: Candidates = field(default_factory=lambda: {role: {} for role in _NOUNS})
+    observers: tuple[str, ...] = ("label", "label2")  # whether or not their files are there
     entries: list[FileEntry] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
     splits: dict[str, Split] = field(default_factory=dict)
@@ -35,6 +34,9 @@ class Survey:
     def note(self) -> str:
         return ", ".join(self.notes)
 
+    def header_problems(self) -> list[str]:
+        return [problem for entry in self.entries for problem in entry.header_problems()]
+
     def pair(
         self, ids: Iterable[str], subjects: Mapping[str, str], second_ids: Collection[str] = ()
     ) -> None:
@@ -42,24 +44,24 @@ class Survey:
 
         `second_ids`, if given, are the only ids that need a second observer's label.
         """
-        for one in sorted(ids):
+        for image_id in sorted(ids):
             paths: dict[Role, Path] = {}
             for role, noun in _NOUNS.items():
-                found = distinct(self.files[role].get(one, []))
+                found = distinct(self.files[role].get(image_id, []))
                 optional = role in ("label2", "fov") and not self.files[role]
-                exempt = role == "label2" and second_ids and one not in second_ids
+                exempt = role == "label2" and second_ids and image_id not in second_ids
                 if len(found) == 1:
                     paths[role] = found[0]
                 elif found:
-                    self.problems.append(ambiguity(one, found))
+                    self.problems.append(ambiguity(image_id, found))
                 elif not optional and not exempt:
-                    self.problems.append(f"{self.location} has no {noun} for {one}.")
+                    self.problems.append(f"{self.location} has no {noun} for {image_id}.")
             if "image" in paths and "label" in paths:
-                self.entries.append(FileEntry(one, subjects.get(one, one), **paths))
+                self.entries.append(FileEntry(image_id, subjects.get(image_id, image_id), **paths))
 
 
 def distinct(paths: Sequence[Path]) -> list[Path]:
-    """Without exact copies, and without a `.gz` of a file that is also there unpacked."""
+    """Drop exact copies, and the `.gz` of a file that is also there unpacked."""
     names = {path.name for path in paths}
     kept: list[Path] = []
     for path in paths:
@@ -69,12 +71,12 @@ def distinct(paths: Sequence[Path]) -> list[Path]:
     return kept
 
 
-def _same_content(one: Path, other: Path) -> bool:
+def _same_content(path: Path, other: Path) -> bool:
     try:
-        return filecmp.cmp(one, other, shallow=False)
+        return filecmp.cmp(path, other, shallow=False)
     except OSError:  # a dangling link, say; it is then reported as a second candidate
         return False
 
 
-def ambiguity(one: str, paths: Sequence[Path]) -> str:
-    return f"{paths[0]} and {paths[1]} are both candidates for {one}. Rename or remove one."
+def ambiguity(image_id: str, paths: Sequence[Path]) -> str:
+    return f"{paths[0]} and {paths[1]} are both candidates for {image_id}. Rename or remove one."

@@ -1,4 +1,4 @@
-"""Arrays to arrays. Reads no database, prints nothing, starts no pool."""
+"""The segmentation methods, as functions of arrays. They read no files and print nothing."""
 
 import os
 

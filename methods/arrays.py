@@ -18,7 +18,7 @@ type Score = Floats  # H x W, higher is more vessel
 
 
 def as_fractions(values: NDArray[Any]) -> NDArray[np.floating[Any]]:
-    """Somebody's scores as floats: uint8 and uint16 count as fractions of their range."""
+    """Convert scores to floats; uint8 and uint16 count as fractions of their range."""
     if values.dtype in (np.uint8, np.uint16):
         top = 1 if values.max() <= 1 else np.iinfo(values.dtype).max  # 0 and 1 are a mask
         return np.asarray(values / np.float32(top))
@@ -26,7 +26,7 @@ def as_fractions(values: NDArray[Any]) -> NDArray[np.floating[Any]]:
 
 
 def is_binary(values: NDArray[Any]) -> bool:
-    """Whether they are a mask: 0 and one other value, which among floats is 1 or 255."""
+    """Whether the values are a mask: 0 and one other value, which among floats is 1 or 255."""
     top = values.max()
     plausible = values.dtype.kind != "f" or top in (0, 1, 255)
     return bool(plausible and ((values == 0) | (values == top)).all())
@@ -48,13 +48,13 @@ class Plane:
         return max(self.fov.shape) / max(self.original) if self.original else 1
 
     def enlarged(self, score: Score) -> Score:
-        """At the size of the photograph."""
+        """Resize a score map to the size of the photograph."""
         return np.asarray(cv2.resize(score, self.original[::-1])) if self.original else score
 
     def reuse[*Arguments](
         self, compute: Callable[[Plane, *Arguments], Floats], *arguments: *Arguments
     ) -> Floats:
-        """`compute(self, *arguments)`, shared among the candidates of a search. Do not alter it."""
+        """Return `compute(self, *arguments)`, cached for a search's candidates. Do not alter it."""
         key = (compute, arguments)
         result = self._kept.pop(key) if key in self._kept else compute(self, *arguments)
         self._kept[key] = result

@@ -134,7 +134,7 @@ class Azzopardi(ClassicalMethod):
 
     @classmethod
     def reconciled(cls, values: dict[str, Any]) -> dict[str, Any]:
-        """A blur that shrinks with the radius must not reach 0."""
+        """Limit the blur's growth, so that a blur that shrinks with the radius stays above 0."""
         for part in ("bar", "end"):
             least = -values[f"{part}_blur"] / (values[f"{part}_radius"] + 1)
             growth = max(values[f"{part}_blur_growth"], math.trunc(100 * least) / 100)
@@ -152,8 +152,8 @@ class Azzopardi(ClassicalMethod):
         return clahe(pad(grey, known, rounds=10), tiles=8)
 
     def respond(self, plane: Plane, model: Model) -> Score:
-        """The sum of both filters inside the FOV, stretched to [0, 1]."""
-        bar, end = (plane.reuse(cosfire, one, self.offsets, self.border) for one in self.filters)
+        """Return the sum of both filters inside the FOV, stretched to [0, 1]."""
+        bar, end = (plane.reuse(cosfire, part, self.offsets, self.border) for part in self.filters)
         score = bar + end
         score *= plane.fov
         score -= score.min()
@@ -165,7 +165,7 @@ class Azzopardi(ClassicalMethod):
 
 
 def cosfire(plane: Plane, shape: Filter, offset_rule: str, border: str) -> Floats:
-    """The best, over orientations, of the geometric mean of the blurred sample points.
+    """Return the geometric mean of the blurred sample points, at the best orientation.
 
     In logarithms a weighted maximum is a dilation and a product a sum, and nothing underflows.
     """
@@ -181,7 +181,7 @@ def cosfire(plane: Plane, shape: Filter, offset_rule: str, border: str) -> Float
 
 
 def log_dog(plane: Plane, sigma: float, border: str) -> Floats:
-    """Logarithm of the positive part of the difference of Gaussians of the inverted plane."""
+    """Return the log of the positive part of the inverted plane's difference of Gaussians."""
     sigma = round(sigma, 4)
     size = 2 * math.ceil(3 * sigma) + 1
     inverted = 255 - plane.values

@@ -84,7 +84,7 @@ class Bankhead(ClassicalMethod):
         return replace(plane, fov=lit.view(np.bool_))
 
     def respond(self, plane: Plane, model: Model) -> Score:
-        """The sum of the levels, negated so that vessels are positive."""
+        """Return the sum of the levels, negated so that vessels are positive."""
         # Three buffers serve all levels: fresh memory would cost as much as the arithmetic.
         score, *buffers = np.zeros((3, *plane.values.shape), np.float32)
         smooth = plane.values
@@ -109,7 +109,7 @@ def _taps(level: int) -> Doubles:
 
 
 def highest_fraction(score: Score, region: Mask, fraction: float) -> Mask:
-    """With all ties, but never a pixel that is no darker than its surroundings."""
+    """Mark the highest scores with all ties, but only pixels darker than their surroundings."""
     inside = score[region]
     wanted = math.floor(fraction * len(inside) + 0.5)
     if not wanted:
@@ -124,7 +124,7 @@ def without_small(mask: Mask, least: int) -> Mask:
 
 
 def component_areas(mask: Mask) -> NDArray[np.int32]:
-    """For each marked pixel, the size of its 8-connected component; 0 for the others."""
+    """Return the size of each marked pixel's 8-connected component; 0 for the others."""
     count, labels = cv2.connectedComponents(mask.view(np.uint8), connectivity=8)
     areas = np.asarray(labels, np.int32)
     _replace_by_frequency(areas.ravel(), count)
@@ -139,7 +139,7 @@ def _add_difference(total: Floats, plus: Floats, minus: Floats) -> None:
 
 @kernel
 def _replace_by_frequency(labels: NDArray[np.int32], count: int) -> None:
-    """In place and run by run: OpenCV's statistics or NumPy's bincount would be the main cost."""
+    """Replace each label by its count, in place. OpenCV's statistics and bincount are slower."""
     frequency = np.zeros(count, np.int32)
     start = 0
     for at in range(1, len(labels) + 1):

@@ -43,7 +43,7 @@ def clahe(values: Doubles, tiles: int) -> Floats:
 def _neighbours(
     length: int, extension: int, tile: int, tiles: int
 ) -> tuple[NDArray[np.uint32], Floats]:
-    """Along one axis, the two tiles that each position blends, and the weight of the second."""
+    """Return the two tiles that each position on an axis blends, and the second's weight."""
     position = (np.arange(length) + extension - tile / 2) / tile
     first = np.floor(position)
     pairs = np.clip(np.column_stack([first, first + 1]), 0, tiles - 1)

@@ -37,7 +37,7 @@ class Preset:
 
 
 def grown_presets(origin: str, **covered: Preset) -> dict[str, Preset]:
-    """Presets for all databases. Those not `covered` get the defaults, grown with the pictures."""
+    """Return a preset per database: those `covered`, and scaled defaults for the others."""
     return {
         name: covered.get(name)
         or Preset(origin + (f", with lengths x {ratio}" if ratio > 1 else ""), ratio=ratio)
@@ -75,21 +75,21 @@ class Method(ABC):
     def decide(self, score: Score, plane: Plane, model: Model) -> Mask: ...
 
     def remark(self) -> str:
-        """What a table has to say about this very setting."""
+        """Return the note that tables print for this setting."""
         return ""
 
     @classmethod
     def search_space(cls, database: str, fov_width: int) -> SearchSpace:
-        """For a built-in database, whose FOV is that wide."""
+        """Return the search space for a built-in database, whose FOV is that wide."""
         raise ParameterError(f"{cls.name} has no parameter search. Try values with `run --set`.")
 
     @classmethod
     def reconciled(cls, values: dict[str, Any]) -> dict[str, Any]:
-        """Values that were scaled or predicted one by one, made to fit together."""
+        """Adjust values that were scaled or predicted separately, so that they fit together."""
         return values
 
     def sweep(self, score: Score, plane: Plane, values: Sequence[Any]) -> Sweep | None:
-        """A map, and for each value of `swept` the cut above which `decide` would mark it.
+        """Return a map, and for each value of `swept` the cut above which `decide` would mark it.
 
         None if there is no such map; each value is then decided by itself.
         """
@@ -102,12 +102,12 @@ class Method(ABC):
         return {item.name: hints[item.name].__metadata__[0] for item in fields(cls)}
 
     def values(self, until: Step = Step.DECIDE) -> dict[str, Any]:
-        """The parameters that matter up to a step; by default all."""
+        """Return the parameters that matter up to a step; by default all."""
         parameters = self.parameters().items()
         return {name: getattr(self, name) for name, item in parameters if item.step <= until}
 
     def scaled(self, ratio: float) -> Self:
-        """This setting for a picture `ratio` times as wide."""
+        """Return this setting scaled for a picture `ratio` times as wide."""
         parameters = self.parameters().items()
         values = {name: item.scaled(getattr(self, name), ratio) for name, item in parameters}
         return replace(self, **self.reconciled(values))
@@ -129,7 +129,7 @@ class ClassicalMethod(Method):
 
     @abstractmethod
     def preprocess_as_authors(self, grey: Grey, known: Mask) -> Floats:
-        """`known` is the FOV without its rim."""
+        """Apply the authors' preprocessing. `known` is the FOV without its rim."""
 
     def prepare(self, image: Image, fov: Mask) -> Plane:
         return self.prepare_grey(green(image), fov)

@@ -35,7 +35,7 @@ def correlations(
     height, width = (length - border for length in extended.shape)
     tile = _tile_length(height, border), _tile_length(width, border)
     transform = _kept_filter if math.prod(tile) <= _KEPT_PIXELS else _filter
-    filters = [transform(np.asarray(one, complex).tobytes(), border + 1, tile) for one in kernels]
+    filters = [transform(np.asarray(taps, complex).tobytes(), border + 1, tile) for taps in kernels]
     sums = [kernel.sum() for kernel in kernels]
     product_, response = np.empty(tile, np.complex64), np.empty(tile, np.complex64)
     for top, left in product(range(0, height, tile[0] - border), range(0, width, tile[1] - border)):
@@ -45,8 +45,8 @@ def correlations(
         # The mean goes round the transforms, whose rounding errors grow with it.
         level = piece.mean()
         spectrum = _spectrum(piece - level, tile)
-        for number, one in enumerate(filters):
-            np.multiply(spectrum, one, out=product_)
+        for number, filter_ in enumerate(filters):
+            np.multiply(spectrum, filter_, out=product_)
             product_[0, 0] += level * sums[number]
             cv2.dft(_as_pairs(product_), _as_pairs(response), cv2.DFT_INVERSE)
             yield window, number, response[border:rows, border:columns]
@@ -62,11 +62,11 @@ _kept_filter = lru_cache(maxsize=96)(_filter)
 
 
 def _tile_length(length: int, border: int) -> int:
-    """The length that transforms the fewest pixels, counting each kernel's own transform."""
+    """Return the length that transforms the fewest pixels, counting each kernel's own transform."""
     # Tiles stay small enough for the cache, or for large kernels, for all their spectra in memory.
     longest = max(min(max(720, 4.5 * border), 1440), 1.5 * border)
-    useful = [one for one in _LENGTHS if border < one <= longest]
-    return min(useful, key=lambda one: one * (math.ceil(length / (one - border)) + 0.5))
+    useful = [size for size in _LENGTHS if border < size <= longest]
+    return min(useful, key=lambda size: size * (math.ceil(length / (size - border)) + 0.5))
 
 
 def _spectrum(values: Floats | NDArray[np.complex128], tile: tuple[int, int]) -> Complexes:

@@ -12,11 +12,11 @@ UNIFORM_SHARE = 0.001  # keeps the ratio finite where a class has no sample
 
 
 def fit_tables(vessel: Floats, background: Floats) -> Model:
-    """From samples x measures of each class. Bins lie at the mean of the classes' quantiles."""
+    """Fit tables to each class's samples x measures, with bins at the classes' mean quantiles."""
     levels = np.linspace(0.001, 0.999, BINS)
-    knots = np.mean([np.quantile(one, levels, axis=0) for one in (vessel, background)], axis=0).T
+    knots = np.mean([np.quantile(rows, levels, axis=0) for rows in (vessel, background)], axis=0).T
     knots = np.ascontiguousarray(knots + 1e-6 * np.arange(BINS))  # distinct on synthetic pictures
-    of_vessel, of_background = (_densities(one, knots) for one in (vessel, background))
+    of_vessel, of_background = (_densities(rows, knots) for rows in (vessel, background))
     return {"knots": knots, "tables": np.log(of_vessel / of_background)}
 
 

@@ -29,7 +29,7 @@ class Mixture(NamedTuple):
     covariances: Doubles  # k x d x d
 
     def coefficients(self) -> Doubles:
-        """Of the monomials in the logarithm of each component's weighted density."""
+        """Return the monomials' coefficients in the log of each component's weighted density."""
         size = self.means.shape[1]
         precisions = np.linalg.inv(self.covariances)
         centring = np.dstack([-self.means, np.broadcast_to(np.eye(size), precisions.shape)])
@@ -42,7 +42,7 @@ class Mixture(NamedTuple):
 
 
 def fit_mixture(samples: Doubles, first_means: Doubles) -> Mixture:
-    """`samples` is d x n. Components that degenerate are dropped, so some or all may be missing."""
+    """Fit a Gaussian mixture to d x n samples. Degenerate components are dropped, even all."""
     count, size = first_means.shape
     covariances = np.tile(1000 * np.eye(size), (count, 1, 1))
     mixture = Mixture(np.full(count, 1 / count), first_means, covariances)
@@ -58,7 +58,7 @@ def fit_mixture(samples: Doubles, first_means: Doubles) -> Mixture:
 
 
 def monomial_blocks(samples: Doubles | Floats) -> Iterator[Doubles]:
-    """The products of pairs of (1, x1, ..., xd), a block of samples at a time."""
+    """Yield the products of pairs of (1, x1, ..., xd), a block of samples at a time."""
     rows, columns = np.triu_indices(len(samples) + 1)
     for start in range(0, samples.shape[1], _BLOCK):
         block = samples[:, start : start + _BLOCK]
@@ -67,7 +67,7 @@ def monomial_blocks(samples: Doubles | Floats) -> Iterator[Doubles]:
 
 
 def densities(coefficients: Doubles, monomials: Doubles) -> Doubles:
-    """Components x samples."""
+    """Return the weighted densities, as components x samples."""
     logarithms: Doubles = coefficients @ monomials
     _raise_to_floor(logarithms.ravel())
     cv2.exp(logarithms, logarithms)  # three times as fast as NumPy's
@@ -86,7 +86,7 @@ def is_lost(total_density: Doubles) -> Mask:
 
 
 def _expect(coefficients: Doubles, blocks: list[Doubles]) -> tuple[Doubles, float]:
-    """Each component's share of the monomials, and the expected complete log-likelihood."""
+    """Return each component's share of the monomials, and the expected log-likelihood."""
     moments = np.zeros_like(coefficients)
     left_out = 0.0
     for monomials in blocks:

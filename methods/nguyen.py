@@ -53,7 +53,9 @@ class Nguyen(ClassicalMethod):
             "step": evenly(2, 300, 2),
             "threshold": evenly(0.5, 1.5, 0.05),
         }
-        return SearchSpace("grid", ranges, admits=lambda one: bool(one["step"] < one["window"]))
+        return SearchSpace(
+            "grid", ranges, admits=lambda setting: bool(setting["step"] < setting["window"])
+        )
 
     @classmethod
     def reconciled(cls, values: dict[str, Any]) -> dict[str, Any]:
@@ -68,7 +70,7 @@ class Nguyen(ClassicalMethod):
         return grey_levels(pad(grey, known & inner, rounds=50, margin=0, unreached=1))
 
     def respond(self, plane: Plane, model: Model) -> Score:
-        """Mean of the standardised line responses and the standardised intensity."""
+        """Return the mean of the standardised line responses and the standardised intensity."""
         background = plane.reuse(window_mean, self.window)
         lengths = range(1, self.window + 1, self.step)
         score = standardised(-plane.values, plane.fov)
@@ -96,7 +98,7 @@ def best_line_mean(plane: Plane, length: int) -> Floats:
 
 @cache
 def lines(length: int) -> Offsets:
-    """The distinct digital lines of 0°, 15°, ..., 165°. Each spans its whole square."""
+    """Return the distinct digital lines of 0°, 15°, ..., 165°. Each spans its whole square."""
     half = length // 2
     along = np.arange(-half, half + 1)
     found = []

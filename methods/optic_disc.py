@@ -46,7 +46,7 @@ class Disc(NamedTuple):
 
 
 def find_disc(image: Image, fov: Mask) -> Disc | None:
-    """The optic disc, or None if the FOV is tiny or shows nothing like one."""
+    """Return the optic disc, or None if the FOV is tiny or shows nothing like one."""
     left, top, width, height = cv2.boundingRect(fov.view(np.uint8))
     scale = max(width, height) / FOV_WIDTH
     if min(width, height) < max(LEAST_FOV_WIDTH, scale):
@@ -82,7 +82,7 @@ def _best_circle(red: Floats, green: Floats, inside: Mask) -> Disc | None:
 
 
 def _disc_likeness(brightness: Floats, inside: Mask) -> Floats:
-    """High where a patch is both brighter than its surround and rich in upright vessels."""
+    """Score each patch for being brighter than its surround and rich in upright vessels."""
     closed = _without_vessels(brightness)
     contrast = _local_mean(closed, inside, 15) - _local_mean(closed, inside, 61)
     # The trunks leave the disc upwards and downwards, while the arcades run sideways.
@@ -91,7 +91,7 @@ def _disc_likeness(brightness: Floats, inside: Mask) -> Floats:
 
 
 def _peaks(likeness: Floats) -> list[tuple[int, int]]:
-    """x and y of the highest positive local maxima."""
+    """Return x and y of the highest positive local maxima."""
     highest_nearby = cv2.dilate(likeness, np.ones((REACH + 1, REACH + 1), np.uint8))
     rows, columns = np.nonzero((likeness == highest_nearby) & (likeness > 0))
     order = np.argsort(-likeness[rows, columns], kind="stable")[:PLACES]
@@ -99,14 +99,14 @@ def _peaks(likeness: Floats) -> list[tuple[int, int]]:
 
 
 def _edge_plane(red: Floats, green: Floats, x: int, y: int) -> Floats:
-    """Red shows the whole disc and green mostly the cup, so red leads unless saturated at x, y."""
+    """Return the plane that shows the disc's edge: mostly red, unless it is saturated at x, y."""
     near = np.s_[max(y - REACH, 0) : y + REACH + 1, max(x - REACH, 0) : x + REACH + 1]
     red_share = 0.75 * float(np.mean(red[near] < SATURATED))
     return _without_vessels(_log(red_share * red + (1 - red_share) * green))
 
 
 def _circle_support(closed: Floats, inside: Mask, x: int, y: int) -> Floats:
-    """Mean outward darkening in the FOV, -1 to 1, by radius, row and column around x, y."""
+    """Return the mean outward darkening, -1 to 1, by radius, row and column around x, y."""
     half = REACH + LARGEST_RADIUS
     window = np.s_[y : y + 2 * half + 1, x : x + 2 * half + 1]
     smooth = np.asarray(cv2.GaussianBlur(closed, (0, 0), 1), np.float32)
@@ -144,7 +144,7 @@ def _red_and_green(image: Image, size: tuple[int, int]) -> tuple[Floats, Floats]
 
 
 def _log(levels: Floats) -> Floats:
-    """Makes an edge as strong in a dim part of the picture as in a lit one."""
+    """Take the logarithm, which makes edges equally strong in dim and in lit parts."""
     return np.asarray(np.log(levels + 10), np.float32)  # the offset quietens noise in the dark
 
 
@@ -154,7 +154,7 @@ def _without_vessels(brightness: Floats) -> Floats:
 
 
 def _local_mean(values: Floats, inside: Mask, width: int) -> Floats:
-    """Over the pixels inside, with weights that fall to nothing at a distance of `width`."""
+    """Average the pixels inside, with weights that fall to 0 at a distance of `width`."""
     box = width, width
     weights = inside.astype(np.float32)
     total, weight = (cv2.blur(cv2.blur(term, box), box) for term in (values * weights, weights))

@@ -16,7 +16,7 @@ class Values(Protocol):
     """The valid values of a parameter; `str` describes them."""
 
     def parse(self, given: Any) -> Any:
-        """The canonical form of a Python value or a typed text; else ValueError or TypeError."""
+        """Return the canonical form of a value or a text; else raise ValueError or TypeError."""
 
     def nearest(self, value: Any) -> Any: ...
 
@@ -183,7 +183,7 @@ class Like:
 
     @property
     def _is_whole(self) -> bool:
-        return all(isinstance(one, Integral) for one in self.examples)
+        return all(isinstance(example, Integral) for example in self.examples)
 
     def __str__(self) -> str:
         kinds: dict[type, str] = {str: "text", bool: "yes or no", tuple: "numbers"}
@@ -232,12 +232,12 @@ class Parameter:
             raise ParameterError(f"{name}={given} is not valid: give {self.values}.") from None
 
     def scaled(self, value: Any, ratio: float) -> Any:
-        """The nearest valid value for a picture `ratio` times as wide."""
+        """Return the nearest valid value for a picture `ratio` times as wide."""
         return self.values.nearest(self.growth.apply(value, ratio)) if self.growth else value
 
 
 def typed(value: object) -> str:
-    """A parameter's value as one would give it to --set."""
+    """Format a parameter's value as it is given to --set."""
     if isinstance(value, tuple | list):
         return ",".join(map(typed, value))
     if isinstance(value, bool):

@@ -21,7 +21,7 @@ _FOV_WORDS = ("fov", "mask", "roi")
 _ANY_NUMBER = Real(-1e8, 1e8)
 # For scores of unknown range: probabilities, grey levels, and twenty steps a decade of each sign.
 _DECADES = [float(f"{10 ** (step / 20):.2g}") for step in range(-160, 100)]
-_ANY_THRESHOLD = {*evenly(0, 1, 0.01), *range(256), *_DECADES, *(-one for one in _DECADES)}
+_ANY_THRESHOLD = {*evenly(0, 1, 0.01), *range(256), *_DECADES, *(-level for level in _DECADES)}
 
 
 class PluginError(ValueError):
@@ -99,8 +99,8 @@ class Plugin(ClassicalMethod):
         }
         for name, values in cls.declaration.search.items():
             parameter, ratio = cls.parameters()[name], GROWTH[database]
-            parsed = (parameter.parse(name, one) for one in values)
-            ranges[name] = tuple(dict.fromkeys(parameter.scaled(one, ratio) for one in parsed))
+            parsed = (parameter.parse(name, value) for value in values)
+            ranges[name] = tuple(dict.fromkeys(parameter.scaled(value, ratio) for value in parsed))
         return SearchSpace("grid", ranges)
 
     @property
@@ -123,7 +123,8 @@ class Plugin(ClassicalMethod):
     def respond(self, plane: Plane, model: Model) -> Score:
         assert isinstance(plane, Photograph)
         keywords = {
-            name: _as_given(getattr(self, name), one) for name, one in self.arguments.items()
+            name: _as_given(getattr(self, name), default)
+            for name, default in self.arguments.items()
         }
         # Copies, since other methods work on the same arrays.
         arrays = [plane.image.copy(), plane.fov.copy()][: 1 + self.takes_fov]
@@ -163,10 +164,10 @@ class Plugin(ClassicalMethod):
 
 
 def describe_failure(error: BaseException) -> str:
-    """With the place in the user's code, in place of a traceback."""
+    """Describe an exception in one line, with its place in the user's code."""
     frames = traceback.extract_tb(error.__traceback__)
     folders = ("site-packages", "<frozen", "importlib")
-    own = [one for one in frames[1:] if not any(name in one.filename for name in folders)]
+    own = [frame for frame in frames[1:] if not any(name in frame.filename for name in folders)]
     place = f" ({own[-1].filename}, line {own[-1].lineno})" if own else ""
     return f"{type(error).__name__}: {error}{place}"
 
@@ -225,7 +226,7 @@ def as_method(
 
 
 def _declaration(function: Callable[..., Any]) -> Declaration:
-    """Of the function itself, of an object's `__call__`, or of what a partial wraps."""
+    """Return what `plugin` declared on a function, a `__call__` or a partial's function."""
     for holder in (function, type(function).__call__):
         if isinstance(found := getattr(holder, "vesselbench", None), Declaration):
             return found
@@ -233,7 +234,7 @@ def _declaration(function: Callable[..., Any]) -> Declaration:
 
 
 def _arguments(function: Callable[..., Any], name: str) -> tuple[bool, dict[str, Any]]:
-    """Whether it takes the FOV, and the defaults of the arguments that can be parameters."""
+    """Return whether the function takes the FOV, and the defaults of its parameters."""
     try:
         # As text, since an annotation may name what only a type checker imports.
         signature = inspect.signature(function, annotation_format=Format.STRING)
@@ -246,38 +247,38 @@ def _arguments(function: Callable[..., Any], name: str) -> tuple[bool, dict[str,
             "defaults."
         ) from None
     return takes_fov, {
-        one.name: one.default
-        for one in others
-        if _plain(one.default) is not None
-        and one.kind != one.POSITIONAL_ONLY
-        and not _is_reserved(one.name)
+        argument.name: argument.default
+        for argument in others
+        if _plain(argument.default) is not None
+        and argument.kind != argument.POSITIONAL_ONLY
+        and not _is_reserved(argument.name)
     }
 
 
 def _is_for_fov(argument: inspect.Parameter) -> bool:
-    """In `(image, sigma=2)`, the second argument is not."""
-    named = argument.default is None and any(one in argument.name.lower() for one in _FOV_WORDS)
+    """Whether a second argument is meant for the FOV. That of `(image, sigma=2)` is not."""
+    named = argument.default is None and any(word in argument.name.lower() for word in _FOV_WORDS)
     by_position = argument.kind not in (argument.KEYWORD_ONLY, argument.VAR_KEYWORD)
     return by_position and (argument.default is argument.empty or named)
 
 
 def _is_reserved(name: str) -> bool:
-    """An argument of such a name keeps its default."""
+    """Whether the harness uses the name, so that an argument of it keeps its default."""
     return name != "threshold" and name in {_CUT, *dir(Plugin), *get_type_hints(Plugin)}
 
 
 def _plain(value: object) -> Any:
-    """As text, a number or a tuple of numbers; None for anything else."""
+    """Return the value as text, a number or a tuple of numbers; None for anything else."""
     value = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
     if isinstance(value, tuple | list | range):
         items = tuple(map(_plain, value))
-        return items if items and all(isinstance(one, int | float) for one in items) else None
+        return items if items and all(isinstance(item, int | float) for item in items) else None
     is_number = isinstance(value, int | float) and math.isfinite(value)
     return value if is_number or isinstance(value, str) else None
 
 
 def _as_given(value: Any, default: Any) -> Any:
-    """A parameter's value, in the kind of object that the function's own default is."""
+    """Convert a parameter's value to the type of the function's own default."""
     if value == _plain(default):
         return default
     if isinstance(default, np.ndarray):

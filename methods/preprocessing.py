@@ -31,13 +31,13 @@ THESIS_PREPROCESSING: Mapping[str, Callable[[Grey, Mask], Floats]] = {
 
 
 def interior(fov: Mask) -> Mask:
-    """The FOV without its rim. Pixels beyond the frame count as outside."""
+    """Return the FOV without its rim. Pixels beyond the frame count as outside."""
     eroded = cv2.erode(fov.view(np.uint8), _DISC, borderType=cv2.BORDER_CONSTANT, borderValue=(0,))
     return eroded.view(np.bool_)
 
 
 def is_flat(grey: Grey, region: Mask) -> bool:
-    """Constant; or so away from its rim, near which JPEG adds ripples to a flat disc."""
+    """Whether the image is constant, apart from the ripples that JPEG adds near the rim."""
     if not region.any() or _span(grey, region) == 0:
         return True
     # Every eighth pixel settles it for a photograph.
@@ -96,7 +96,7 @@ def _copy_known(grey: Grey, known: Mask, canvas: Doubles, offset: int) -> None:
 
 @kernel
 def _grow(values: Doubles, state: NDArray[np.uint8], width: int, rounds: int) -> None:
-    """Breadth first, so that each pixel is visited once."""
+    """Fill the unknown pixels breadth first, so that each is visited once."""
     queue = np.empty(state.size, np.int32)
     start = stop = 0
     touching = np.empty(width, np.uint8)

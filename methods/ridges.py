@@ -50,7 +50,7 @@ def measure_ridges(values: Floats, fov: Mask, scales: Sequence[float], zoom: flo
 def best_match(
     values: Floats, scales: Sequence[float], zoom: float
 ) -> tuple[Floats, NDArray[np.uint8]]:
-    """The largest normalised response, and its filter as scale x 12 + angle."""
+    """Return the largest normalised response, and its filter as scale x 12 + angle."""
     best = np.full(values.shape, np.finfo(np.float32).min)
     winners = np.zeros(values.shape, np.uint8)
     filters = []
@@ -113,7 +113,7 @@ def describe(
 
 
 def _windows(scales: Sequence[float], zoom: float) -> list[tuple[float, Doubles, Doubles, Mask]]:
-    """For each scale and angle: the coordinates across and along the vessel, and which count."""
+    """Return coordinates across and along the vessel, and which count, by scale and angle."""
     length = 2 * ALONG * zoom + 0.5 + 1e-6
     reach = int(math.hypot(3 * max(scales) + 0.5 + 1e-6, length))
     y, x = np.mgrid[-reach : reach + 1, -reach : reach + 1]
@@ -129,12 +129,13 @@ def _templates(patterns: Sequence[tuple[Doubles, Mask]]) -> Templates:
     weights = [(pattern - pattern[inside].mean()) * inside for pattern, inside in patterns]
     runs = [np.column_stack([inside.argmax(axis=1), inside.sum(axis=1)]) for _, inside in patterns]
     return Templates(
-        np.array([one / np.linalg.norm(one) for one in weights], np.float32), np.array(runs)
+        np.array([weight / np.linalg.norm(weight) for weight in weights], np.float32),
+        np.array(runs),
     )
 
 
 def _gradient(values: Floats, zoom: float) -> tuple[Floats, Floats]:
-    """Gaussian derivatives along y and x, in grey levels per `zoom` pixels."""
+    """Return the Gaussian derivatives along y and x, in grey levels per `zoom` pixels."""
     offsets = np.arange(-math.ceil(4 * zoom), math.ceil(4 * zoom) + 1) / zoom
     smooth = cv2.getGaussianKernel(len(offsets), zoom).ravel()
     down, right = np.empty_like(values), np.empty_like(values)
@@ -151,14 +152,14 @@ def _mirrored(values: Floats, border: int) -> Floats:
 def _keep_best(
     pairs: Floats, first: int, best: Floats, winners: NDArray[np.uint8], top: int, left: int
 ) -> None:
-    """Rows of `pairs` alternate between the responses of filters `first` and `first + 1`."""
+    """Update the best response from `pairs`, which interleaves filters `first` and the next."""
     for y in range(len(pairs)):
         row, best_row, winner_row = pairs[y], best[top + y, left:], winners[top + y, left:]
         for x in range(len(row) // 2):
-            one, other = row[2 * x], row[2 * x + 1]
-            if max(one, other) > best_row[x]:
-                best_row[x] = max(one, other)
-                winner_row[x] = first + (other > one)
+            even, odd = row[2 * x], row[2 * x + 1]
+            if max(even, odd) > best_row[x]:
+                best_row[x] = max(even, odd)
+                winner_row[x] = first + (odd > even)
 
 
 @kernel
@@ -173,7 +174,7 @@ def _bilinear(values: Floats, y: float, x: float) -> float:
 
 @kernel
 def _is_ridge(extended: Floats, winners: NDArray[np.uint8], fov: Mask, normals: Doubles) -> Mask:
-    """Non-maximum suppression across the vessel. The response has a border of 2."""
+    """Apply non-maximum suppression across the vessel. The response has a border of 2."""
     ridge = np.zeros(fov.shape, np.bool_)
     for y in range(fov.shape[0]):
         for x in range(fov.shape[1]):
@@ -189,7 +190,7 @@ def _is_ridge(extended: Floats, winners: NDArray[np.uint8], fov: Mask, normals: 
 
 @summing_kernel
 def _confidence(values: Floats, y: int, x: int, weights: Floats, runs: Integers, n: int) -> float:
-    """The cosine between a neighbourhood and template n. Rounding noise makes flat areas give 0."""
+    """Return the cosine between a neighbourhood and template n; 0 where it is flat."""
     side = weights.shape[1]
     centre = values[y, x]
     product = total = squares = np.float32(0)

@@ -35,5 +35,5 @@ class SearchSpace:
 
 
 def evenly(first: float, last: float, step: float) -> tuple[float, ...]:
-    """Both ends included, and free of rounding drift."""
+    """Return evenly spaced values, with both ends and without rounding drift."""
     return tuple(round(first + n * step, 9) for n in range(int((last - first) / step + 1e-9) + 1))

@@ -19,7 +19,7 @@ LOWEST = np.float32(-1e30)  # stands for the logarithm of 0; kernels assume fini
 
 
 def best_sum(values: Floats, offsets: Offsets) -> Floats:
-    """Positions beyond the frame count as 0."""
+    """Return each pixel's largest sum over the sets of offsets, with 0 beyond the frame."""
     reach = int(np.abs(offsets).max())
     padded = _with_border(values, reach, np.float32(0))
     stride = padded.shape[1]
@@ -32,7 +32,9 @@ def best_sum(values: Floats, offsets: Offsets) -> Floats:
 def best_blurred_sum(
     values: Floats, offsets: Offsets, layers: NDArray[np.int64], blurs: Sequence[Floats]
 ) -> Floats:
-    """Point p is read from `values` dilated by `blurs[layers[p]]`; positions wrap round the frame.
+    """Return each pixel's largest sum over the sets of offsets, which wrap round the frame.
+
+    Point p is read from `values` dilated by `blurs[layers[p]]`.
 
     A blur lists what is added to the neighbours at distance 1, 2, ... along an axis before their
     maximum is taken, with positions beyond the frame left out.
@@ -76,7 +78,7 @@ def _best_blurred_sum(
     sizes: NDArray[np.int64],
     result: Floats,
 ) -> None:
-    """Of each blurred layer, only the rows within its reach exist at a time, in a ring."""
+    """Sum row by row, keeping only the rows within reach of each blurred layer, in a ring."""
     height, length = result.shape
     source, stride, border = padded.ravel(), padded.shape[1], weights.shape[1]
     halo, first_row = 0, np.zeros(len(reaches) + 1, np.int64)

@@ -78,7 +78,7 @@ class Soares(ClassicalMethod, PixelClassifier):
         return grey_levels(pad(grey, known, rounds=80, unreached=1, keep_margin=True))
 
     def prepare(self, image: Image, fov: Mask) -> Plane:
-        """The plane keeps a margin, since the wavelet transform wraps round its edges."""
+        """Preprocess with a margin, since the wavelet transform wraps round the plane's edges."""
         plane = super().prepare(image, fov)
         if self.preprocess == "authors":
             return plane
@@ -113,7 +113,7 @@ class Soares(ClassicalMethod, PixelClassifier):
         return model
 
     def respond(self, plane: Plane, model: Model) -> Score:
-        inside = [standardised(one, plane.fov)[plane.fov] for one in self.features(plane)]
+        inside = [standardised(feature, plane.fov)[plane.fov] for feature in self.features(plane)]
         score = np.zeros(plane.fov.shape, np.float32)
         score[plane.fov] = self.classify(np.array(inside), model)
         return score
@@ -123,7 +123,7 @@ class Soares(ClassicalMethod, PixelClassifier):
 
 
 def morlet(plane: Plane, scale: float) -> Floats:
-    """The largest modulus over all angles, for the frame inside the plane's margin."""
+    """Return the largest modulus over all angles, for the frame inside the plane's margin."""
     # Cut at five deviations, the wavelet is within 1e-6 of the authors' uncut one.
     reach = min(math.ceil(5 * math.sqrt(ELONGATION) * scale), (min(plane.values.shape) - 1) // 2)
     wrapped = np.pad(_inverted(plane), reach, mode="wrap")[MARGIN:-MARGIN, MARGIN:-MARGIN]
@@ -157,20 +157,22 @@ def _wavelets(scale: float, reach: int) -> list[NDArray[np.complex128]]:
 
 
 def draw_samples(example: Example[Soares], quota: int) -> tuple[Floats, Mask]:
-    """Features x pixels, standardised among themselves, and their classes in natural shares."""
+    """Sample standardised features x pixels and their classes, in natural proportions."""
     share = min(quota / np.count_nonzero(example.fov), 1)
-    classes = (np.flatnonzero(example.fov & one) for one in (example.reference, ~example.reference))
+    classes = (
+        np.flatnonzero(example.fov & mask) for mask in (example.reference, ~example.reference)
+    )
     drawn = np.concatenate(
-        [example.rng.choice(one, math.ceil(share * len(one)), replace=False) for one in classes]
+        [example.rng.choice(pool, math.ceil(share * len(pool)), replace=False) for pool in classes]
     )
     everywhere = np.ones(len(drawn), bool)
     features = example.method.features(example.plane)
-    samples = [standardised(one.ravel()[drawn], everywhere) for one in features]
+    samples = [standardised(feature.ravel()[drawn], everywhere) for feature in features]
     return np.array(samples), example.reference.ravel()[drawn]
 
 
 def posterior(samples: Floats, model: Model) -> Doubles:
-    """The probability of vessel; 0 for a sample that lies beyond both mixtures."""
+    """Return the probability of vessel; 0 for a sample that lies beyond both mixtures."""
     prior = float(model["prior_vessel"])
     vessel, background = (
         Mixture(*(model[f"{kind}_{name}"] for name in Mixture._fields)) for kind in CLASSES

@@ -104,7 +104,9 @@ class Sofka(ClassicalMethod, Supervised):
         return measure_ridges(plane.values, plane.fov, scales, factor * self.zoom)
 
     def fit(self, training: TrainingSet, seed: int) -> Model:
-        vessel, background = (np.vstack(one) for one in zip(*training.map(_labelled), strict=True))
+        vessel, background = (
+            np.vstack(rows) for rows in zip(*training.map(_labelled), strict=True)
+        )
         if not (len(vessel) and len(background)):
             raise TrainingError("the training images lack ridges on vessels or beside them")
         tables = fit_tables(vessel, background)
@@ -123,7 +125,7 @@ class Sofka(ClassicalMethod, Supervised):
 
 
 def _labelled(example: Example[Sofka]) -> tuple[Floats, Floats]:
-    """Measurements of the ridge pixels on the reference's centre lines, and off its vessels."""
+    """Measure the ridge pixels on the reference's centre lines, and those off its vessels."""
     from skimage.morphology import skeletonize
 
     ridges = example.method.ridges(example.plane)
@@ -139,11 +141,11 @@ def _labelled(example: Example[Sofka]) -> tuple[Floats, Floats]:
 
 
 def _accuracy_gains(example: Example[Sofka], model: Model) -> NDArray[np.int64]:
-    """For each threshold, true less false positives."""
+    """Return the true positives less the false positives, for each threshold."""
     score = example.method.respond(example.plane, model)
     vessel, background = (
-        np.histogram(score[example.fov & one], [*THRESHOLDS, np.inf])[0]
-        for one in (example.reference, ~example.reference)
+        np.histogram(score[example.fov & mask], [*THRESHOLDS, np.inf])[0]
+        for mask in (example.reference, ~example.reference)
     )
     return np.cumsum((vessel - background)[::-1])[::-1]
 

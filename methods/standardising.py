@@ -9,14 +9,14 @@ from methods.compiled import kernel, summing_kernel
 
 
 def standardised(values: Floats, fov: Mask) -> Floats:
-    """A map that is constant inside the FOV becomes 0."""
+    """Standardise a map inside the FOV. One that is constant there becomes 0."""
     result = np.zeros(values.shape, np.float32)
     add_standardised(result, values, fov)
     return result
 
 
 def add_standardised(total: Floats, values: Floats, fov: Mask) -> None:
-    """Into a contiguous `total`, in one pass: a sum of many large maps is bound by memory."""
+    """Add the standardised values to a contiguous `total`, in one pass to save memory traffic."""
     mean, deviation = mean_and_deviation(values, fov)
     factor = np.float32(1 / deviation if deviation else 0)
     _add_scaled(total.ravel(), values.ravel(), np.float32(mean), factor)
@@ -37,7 +37,7 @@ def _add_scaled(total: Floats, values: Floats, mean: np.float32, factor: np.floa
 
 @summing_kernel
 def _sums(values: Floats, fov: Mask) -> tuple[float, float]:
-    """In double precision. OpenCV's masked meanStdDev is scalar, and the largest cost of Nguyen."""
+    """Sum the FOV's values and their squares in float64. OpenCV's masked meanStdDev is slow."""
     total = squares = 0.0
     for at in range(len(values)):
         value = float(np.float64(values[at]) * fov[at])

@@ -47,10 +47,10 @@ class Journal(Protocol):
     def announce(self, device: str, done: int, steps: int, seconds_each: float) -> None: ...
 
     def advance(self, step: int) -> bool:
-        """True if the state should be kept now."""
+        """Report a finished step, and return whether a checkpoint is due."""
 
     def keep(self, state: Model, losses: Sequence[str], finished: bool) -> None:
-        """`state["log"]` has a row of `losses` for each step. Raises if time is up."""
+        """Save a checkpoint, whose `log` has a row of `losses` per step. Raises if time is up."""
 
 
 class TrainingSet(Protocol):
@@ -59,7 +59,7 @@ class TrainingSet(Protocol):
     def __len__(self) -> int: ...
 
     def map[Result](self, work: Callable[[Example[Any]], Result]) -> list[Result]:
-        """In a fixed order, leaving out blank pictures."""
+        """Apply `work` to each training image in a fixed order, leaving out blank ones."""
 
     def journal(self) -> Journal: ...
 
@@ -72,7 +72,7 @@ class Supervised(Method):
 
     @classmethod
     def lacks(cls, training: bool) -> str:
-        """The extra that has to be installed before it can train, or run; if any."""
+        """Return the extra that has to be installed before it can train, or run; if any."""
         return ""
 
     @abstractmethod
@@ -80,7 +80,7 @@ class Supervised(Method):
 
     @abstractmethod
     def model_kind(self) -> dict[str, Hashable]:
-        """What a setting must share with a model's own for the model to serve it."""
+        """Return what a setting must share with a model's own to be able to use the model."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -96,7 +96,7 @@ class LongTrained(Supervised):
 @runtime_checkable
 class HasLandmarks(Protocol):
     def landmarks(self, plane: Plane, model: Model) -> Floats:
-        """N x 2, as (x, y) in the photograph."""
+        """Return the landmarks: N x 2, as (x, y) in the photograph."""
 
     def landmarks_under_warp(self, plane: Plane, model: Model, matrix: Floats) -> Floats:
         """Return the landmarks before and after a warp: 2 x N x 2, where the picture spans ±1.
@@ -111,18 +111,18 @@ class PixelClassifier(Supervised):
 
     @abstractmethod
     def feature_names(self) -> list[Hashable]:
-        """Features of one name are the same in settings that differ only in which they use."""
+        """Name the features. Settings that differ only in which they use share these names."""
 
     @abstractmethod
     def draw(self, training: TrainingSet) -> list[tuple[Floats, Mask]]:
-        """For each image: features x pixels, and which of those pixels are vessel."""
+        """Sample pixels of each image: features x pixels, and which of those pixels are vessel."""
 
     @abstractmethod
     def fit_samples(self, features: Floats, is_vessel: Mask, seed: int) -> Model: ...
 
     @abstractmethod
     def classify(self, features: Floats, model: Model) -> Floats:
-        """A score for each pixel."""
+        """Return a score for each pixel."""
 
     def fit(self, training: TrainingSet, seed: int) -> Model:
         features, is_vessel = zip(*self.draw(training), strict=True)

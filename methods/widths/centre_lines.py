@@ -17,7 +17,7 @@ _signed = cast(Callable[[int], int], np.intp)
 
 
 def centre_line(path: Indices) -> tuple[Doubles, Doubles]:
-    """Centres about a pixel apart and their unit normals, N x 2, from four pixels or more."""
+    """Return centres about a pixel apart and their unit normals, N x 2, from 4 pixels or more."""
     times = np.zeros(len(path))
     pieces = max(1, math.floor(_time_steps(path, times) / PIECE_LENGTH + 0.5))
     # The authors' program fits two pieces with a parabola and differentiates it as a cubic, which
@@ -49,7 +49,7 @@ def _time_steps(path: Indices, times: Doubles) -> float:
 
 @kernel
 def _fill_basis(knots: Doubles, time: float, first: int, basis: Doubles) -> int:
-    """Values and slopes, up to a factor, of the B-splines that are not zero at `time`.
+    """Fill in the values and unscaled slopes of the B-splines that are not zero at `time`.
 
     Returns the number of the first of them, which it looks for from `first` on.
     """
@@ -74,11 +74,11 @@ def _fit(path: Indices, times: Doubles, knots: Doubles, basis: Doubles, system: 
     first, order, size = _signed(0), basis.shape[1], len(system)
     for at in range(len(path)):
         first = _fill_basis(knots, times[at], first, basis)
-        for one in range(order):
-            for other in range(one, order):
-                system[first + one, other - one] += basis[0, one] * basis[0, other]
+        for term in range(order):
+            for other in range(term, order):
+                system[first + term, other - term] += basis[0, term] * basis[0, other]
             for axis in range(2):
-                system[first + one, 4 + axis] += basis[0, one] * path[at, axis]
+                system[first + term, 4 + axis] += basis[0, term] * path[at, axis]
     # The matrix is positive definite, so elimination needs no pivoting.
     for row in range(size):
         for below in range(1, 4):
@@ -102,15 +102,15 @@ def _evaluate(
     first = _signed(0)
     for at in range(len(centres)):
         first = _fill_basis(knots, float(at), first, basis)
-        for one in range(basis.shape[1]):
+        for term in range(basis.shape[1]):
             for axis in range(2):
-                centres[at, axis] += basis[0, one] * system[first + one, 4 + axis]
+                centres[at, axis] += basis[0, term] * system[first + term, 4 + axis]
         if lag != 1:
             _fill_basis(knots, lag * at, first, basis)
         down = right = 0.0
-        for one in range(basis.shape[1]):
-            down += basis[1, one] * system[first + one, 4]
-            right += basis[1, one] * system[first + one, 5]
+        for term in range(basis.shape[1]):
+            down += basis[1, term] * system[first + term, 4]
+            right += basis[1, term] * system[first + term, 5]
         speed = math.sqrt(down * down + right * right)
         if speed > 0:
             normals[at, 0], normals[at, 1] = right / speed, -down / speed

@@ -20,7 +20,7 @@ _NEGLIGIBLE = 1e-9
 
 
 def find_edges(profiles: Profiles) -> Doubles:
-    """2 x N: the left and right edges' offsets from the centres, px; NaN where there is none."""
+    """Return the left and right edges' offsets from the centres: 2 x N, px, NaN if none."""
     count, length = profiles.values.shape
     offsets = np.full((2, count), np.nan)
     rough = _rough_edges(profiles)
@@ -41,7 +41,7 @@ def find_edges(profiles: Profiles) -> Doubles:
 
 
 def _rough_edges(profiles: Profiles) -> tuple[int, int] | None:
-    """The steepest places of the mean profile, within the segmented width of the centre."""
+    """Return the steepest places of the mean profile, within the segmented width of the centre."""
     runs = sorted(filter(None, profiles.runs.tolist()))
     if not runs:
         return None
@@ -55,7 +55,7 @@ def _rough_edges(profiles: Profiles) -> tuple[int, int] | None:
 
 
 def _curvature(profiles: Profiles, width: int) -> tuple[Doubles, Mask]:
-    """The second difference across the smoothed profiles, and where it is known."""
+    """Return the second difference across the smoothed profiles, and where it is known."""
     along, across = _taps(width)
     border = cv2.BORDER_REFLECT
     curvature = cv2.sepFilter2D(profiles.values, -1, across, along, borderType=border)

@@ -30,7 +30,7 @@ class Segment:
 
     @property
     def length(self) -> float:
-        """Along the centre line, px."""
+        """The length along the centre line, px."""
         return float(np.hypot(*np.diff(self.centres, axis=0).T).sum())
 
 
@@ -41,7 +41,7 @@ def vessel_widths(
     longer_than: float,
     vessels: Mask | None = None,
 ) -> list[Segment]:
-    """The authors' measuring configuration, on `vessels` or else on these wavelet `levels`."""
+    """Measure widths as the authors do, on `vessels` or else on these wavelet `levels`."""
     region = working_mask(fov)
     least = math.ceil(SMALLEST_AREA * np.count_nonzero(region))
     if not least:
@@ -59,7 +59,7 @@ def vessel_widths(
 def measure_widths(
     grey: Grey, vessels: Mask, region: Mask, longer_than: float = 0
 ) -> list[Segment]:
-    """The dark vessels of `grey` along the skeleton of `vessels`, with edges inside `region`.
+    """Measure the dark vessels of `grey` along the skeleton of `vessels`, inside `region`.
 
     A segment is kept if it has more than `longer_than` centres, and two at least.
     """
@@ -83,7 +83,7 @@ def measure_widths(
 
 
 def working_mask(fov: Mask) -> Mask:
-    """The FOV eroded by a square of 2.5 % of its width, since its rim looks like an edge."""
+    """Return the FOV eroded by a square of 2.5 % of its width, since its rim looks like an edge."""
     marked = np.ascontiguousarray(fov, np.bool_).view(np.uint8)
     sums = (cv2.reduce(marked, axis, cv2.REDUCE_SUM, dtype=cv2.CV_32S) for axis in (0, 1))
     side = max(5, math.floor(0.025 * max(int(counts.max()) for counts in sums) + 0.5))
@@ -93,7 +93,7 @@ def working_mask(fov: Mask) -> Mask:
 
 
 def _trimmed(centres: Doubles, normals: Doubles, offsets: Doubles) -> Segment:
-    """From the first centre with both edges to the last."""
+    """Keep the part from the first centre that has both edges to the last."""
     widths = offsets[1] - offsets[0]
     gaps = np.isnan(widths)
     offsets[:, gaps] = np.nan

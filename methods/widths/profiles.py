@@ -21,7 +21,7 @@ class Profiles(NamedTuple):
 def sample_profiles(
     grey: Grey, vessels: Mask, region: Mask, centres: Doubles, normals: Doubles, reach: int
 ) -> Profiles:
-    """At steps of one pixel, up to `reach` to either side."""
+    """Sample profiles across the vessel at steps of one pixel, up to `reach` to either side."""
     shape = len(centres), 2 * reach + 1
     values, runs = np.zeros(shape), np.zeros(len(centres), np.intp)
     missing, usable, on = np.zeros((3, *shape), np.bool_)
@@ -67,7 +67,7 @@ def _sample(
 
 @kernel
 def _exclude_other_vessels(on: Mask, usable: Mask, runs: Indices) -> None:
-    """Only the run of vessel samples through the centre stays usable."""
+    """Mark vessel samples as unusable, except the run through the centre."""
     length = on.shape[1]
     for at in range(len(on)):
         start = stop = length // 2

@@ -18,12 +18,12 @@ SHORTEST_PATH = 10  # px
 
 
 def thin(mask: Mask) -> Mask:
-    """Guo and Hall's thinning (doi:10.1145/62065.62074), as `skimage.morphology.thin`."""
+    """Thin as Guo and Hall do (doi:10.1145/62065.62074), like `skimage.morphology.thin`."""
     return _framed_skeleton(mask)[1:-1, 1:-1].copy()
 
 
 def vessel_paths(vessels: Mask) -> tuple[list[Indices], float]:
-    """The skeleton between its forks, and the largest distance from there to the background.
+    """Return the skeleton between its forks, and the largest distance from there to the background.
 
     A path is N x 2 and starts at its left end. Paths are listed by their leftmost pixel.
     """
@@ -53,7 +53,7 @@ def _framed_skeleton(mask: Mask) -> Mask:
 
 
 def _thin_from(framed: Mask, border: Indices) -> None:
-    """In place. `border` must hold every pixel that has background on one of its four sides."""
+    """Thin in place. `border` must hold every pixel that has background on one of four sides."""
     queue = np.empty(np.count_nonzero(framed), np.intp)
     queue[: len(border)] = border
     chances = np.zeros(framed.size, np.uint8)
@@ -69,7 +69,7 @@ def _remove_spurs(skeleton: Mask) -> None:
 
 
 def _shorten_free_ends(skeleton: Mask) -> None:
-    """By one pixel, a parity class at a time so that a pair of pixels does not vanish."""
+    """Shorten free ends by a pixel, one parity class at a time so that no pair vanishes."""
     pixels = np.flatnonzero(skeleton)
     ends = pixels[_neighbour_counts(skeleton, pixels) == 1]
     rows, columns = np.divmod(ends, skeleton.shape[1])
@@ -80,7 +80,7 @@ def _shorten_free_ends(skeleton: Mask) -> None:
 
 
 def _unbranched(skeleton: Mask) -> tuple[Indices, Indices, Indices]:
-    """The open paths left without the forks: their pixels in order, starts and pixel counts."""
+    """Return the open paths between the forks: their pixels in order, starts and pixel counts."""
     pixels = np.flatnonzero(skeleton)
     pixels = pixels[_neighbour_counts(skeleton, pixels) < 3]
     unvisited = np.zeros(skeleton.shape, np.bool_)
@@ -94,7 +94,7 @@ def _unbranched(skeleton: Mask) -> tuple[Indices, Indices, Indices]:
 
 
 def _depths(vessels: Mask, rows: Indices, columns: Indices) -> NDArray[np.float64]:
-    """The distance from these pixels to the background, which ends at the picture's border."""
+    """Return the distance from these pixels to the background inside the picture."""
     distances = cv2.distanceTransform(vessels.view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
     # The squares are whole, and rounding them keeps OpenCV's error out of the comparisons.
     return np.asarray(np.sqrt(np.rint(np.square(distances[rows, columns], dtype=np.float64))))
@@ -105,13 +105,13 @@ def _neighbour_counts(framed: Mask, pixels: Indices) -> Bytes:
 
 
 def _ring(framed: Mask) -> Indices:
-    """The steps to the eight neighbours, counter-clockwise from the east."""
+    """Return the steps to the eight neighbours, counter-clockwise from the east."""
     down = framed.shape[1]
     return np.array([1, 1 - down, -down, -1 - down, -1, down - 1, down, down + 1], np.intp)
 
 
 def _deletable() -> Mask:
-    """For each of the two passes and each neighbourhood, read as 8 bits, whether the pixel goes."""
+    """Tabulate whether a pixel is deleted, for both passes and each 8-bit neighbourhood."""
     ring = (np.arange(256) >> np.arange(8)[:, None] & 1).astype(np.bool_)
     sides, corners, next_sides = ring[::2], ring[1::2], np.roll(ring[::2], -1, axis=0)
     simple = (~sides & (corners | next_sides)).sum(0) == 1
@@ -133,7 +133,7 @@ def _peel(
     chances: Bytes,
     doomed: Indices,
 ) -> None:
-    """A pixel leaves the queue after surviving both passes, and returns when a neighbour goes."""
+    """Delete pixels from a queue. One that survives both passes returns when a neighbour goes."""
     turn = 0
     while waiting:
         staying = going = 0

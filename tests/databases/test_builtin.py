@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from databases.catalog import BUILTIN, check_database, default_data_dir, is_present, open_database
-from databases.errors import DataError, MissingDatabaseError
+from databases.errors import DataError
 from databases.images import read_label
 
 
@@ -98,7 +98,7 @@ def test_a_missing_file_is_an_error(name, lost, message, lay_out, tmp_path):
         path.unlink()
     with pytest.raises(DataError, match=message) as caught:
         open_database(name, tmp_path)
-    assert not isinstance(caught.value, MissingDatabaseError) and is_present(name, tmp_path)
+    assert " is not in " not in str(caught.value) and is_present(name, tmp_path)
 
 
 def test_a_wholly_absent_second_observer_gives_no_second_row(lay_out, tmp_path):
@@ -109,7 +109,7 @@ def test_a_wholly_absent_second_observer_gives_no_second_row(lay_out, tmp_path):
 def test_an_absent_database_says_what_to_get(picture, tmp_path):
     picture(tmp_path / "masks/im0001.png")
     assert not is_present("stare", tmp_path) and not is_present("stare", tmp_path / "none")
-    with pytest.raises(MissingDatabaseError, match=r"data get stare --from stare-images\.tar"):
+    with pytest.raises(DataError, match=r"is not in .*data get stare --from stare-images\.tar"):
         open_database("stare", tmp_path)
 
 

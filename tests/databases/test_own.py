@@ -5,7 +5,7 @@ import PIL.Image
 import pytest
 
 from databases.catalog import check_database, open_database
-from databases.errors import DataError, MissingDatabaseError
+from databases.errors import DataError
 
 
 @pytest.fixture
@@ -109,7 +109,7 @@ def test_a_wrong_folder_is_named_with_the_expected_layout(lay_out, tmp_path):
 def test_a_built_in_name_wins_over_a_folder_of_that_name(own, tmp_path):
     own("ab", name="stare")
     assert not open_database("./stare", tmp_path / "data").builtin
-    with pytest.raises(MissingDatabaseError):
+    with pytest.raises(DataError, match=" is not in "):
         open_database("stare", tmp_path / "data")
 
 
@@ -233,3 +233,11 @@ def test_check_names_a_label_that_is_not_its_images(folder, change, doubt, folde
 @pytest.mark.parametrize("folder", ["STARE", "DRIVE", "CHASE_DB1", "ARIA"])
 def test_no_label_of_a_real_database_is_doubted(folder, real):
     assert not check_database(folder, real(folder).parent).problems
+
+
+def test_check_names_a_photograph_of_several_eyes(folder_db):
+    for folder in ("images", "labels", "labels2", "fov"):
+        pixels = np.asarray(PIL.Image.open(folder_db / folder / "10.png"))
+        PIL.Image.fromarray(np.hstack([pixels, pixels])).save(folder_db / folder / "10.png")
+    (problem,) = check_database(str(folder_db), folder_db).problems
+    assert problem.startswith(f"{folder_db / 'images' / '10.png'} shows several eyes")
