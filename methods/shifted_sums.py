@@ -35,7 +35,6 @@ def best_blurred_sum(
     """Return each pixel's largest sum over the sets of offsets, which wrap round the frame.
 
     Point p is read from `values` dilated by `blurs[layers[p]]`.
-
     A blur lists what is added to the neighbours at distance 1, 2, ... along an axis before their
     maximum is taken, with positions beyond the frame left out.
     """

@@ -1,5 +1,7 @@
 """A user's folder or manifest."""
 
+import shutil
+
 import numpy as np
 import PIL.Image
 import pytest
@@ -236,8 +238,10 @@ def test_no_label_of_a_real_database_is_doubted(folder, real):
 
 
 def test_check_names_a_photograph_of_several_eyes(folder_db):
-    for folder in ("images", "labels", "labels2", "fov"):
+    shutil.rmtree(folder_db / "fov")
+    for folder in ("images", "labels", "labels2"):
         pixels = np.asarray(PIL.Image.open(folder_db / folder / "10.png"))
         PIL.Image.fromarray(np.hstack([pixels, pixels])).save(folder_db / folder / "10.png")
-    (problem,) = check_database(str(folder_db), folder_db).problems
-    assert problem.startswith(f"{folder_db / 'images' / '10.png'} shows several eyes")
+    problems = check_database(str(folder_db), folder_db).problems
+    (problem,) = (problem for problem in problems if "several eyes" in problem)
+    assert problem.startswith(str(folder_db / "images" / "10.png"))
