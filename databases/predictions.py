@@ -2,6 +2,7 @@
 
 import zipfile
 import zlib
+from errno import ENOMEM
 from pathlib import Path
 from tokenize import TokenError
 
@@ -46,7 +47,7 @@ def read_prediction_size(path: Path) -> tuple[int, int]:
 def _stored_array(path: Path) -> Pixels:
     """Return H x W x classes, without the axes of length 1 that networks add."""
     try:
-        stored = np.load(path, mmap_mode="r")
+        stored = _mapped(path)
         if not isinstance(stored, np.ndarray):
             with stored:
                 stored = _from_archive(stored, path)
@@ -62,6 +63,19 @@ def _stored_array(path: Path) -> Pixels:
     if values.shape[0] * values.shape[1] > MAX_MEGAPIXELS * 1e6:
         raise too_large(path)
     return np.atleast_3d(np.asarray(values))
+
+
+def _mapped(path: Path) -> Pixels | np.lib.npyio.NpzFile:
+    """Open a file without reading its numbers. A memory limit can stop even that."""
+    try:
+        stored: Pixels | np.lib.npyio.NpzFile = np.load(path, mmap_mode="r")
+    except MemoryError:
+        raise ValueError("its header is too long") from None
+    except OSError as error:
+        if error.errno == ENOMEM and path.stat().st_size > MAX_BYTES:
+            raise too_large(path) from None
+        raise
+    return stored
 
 
 def _from_archive(archive: np.lib.npyio.NpzFile, path: Path) -> Pixels:
