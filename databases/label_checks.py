@@ -25,7 +25,10 @@ def label_doubt(image: Image, fov: Mask, label: Mask) -> str:
 
 
 def label_correlation(image: Image, fov: Mask, label: Mask) -> float:
-    """Return the correlation of the label with the darkness of the green channel's fine detail."""
+    """Return the correlation of the label with the darkness of the green channel's fine detail.
+
+    It is NaN for an image without any detail, which says nothing about its label.
+    """
     import cv2
 
     scale = min(1, _WIDTH / np.count_nonzero(fov.any(axis=0)))
@@ -37,11 +40,13 @@ def label_correlation(image: Image, fov: Mask, label: Mask) -> float:
     # The rim of the FOV is the strongest edge of all.
     core = cv2.erode(shrunk(fov * np.uint8(255)), np.ones((11, 11))) == 255
     if not core.any():
-        return 0
+        return np.nan
     planes = shrunk(image[..., 1]), shrunk(label * np.uint8(255))
     green, marks = ((plane - cv2.blur(plane, (9, 9)))[core] for plane in planes)
     # Clipped, so that lesions and burnt-in text do not outweigh the vessels.
     limit = 3 * np.abs(green).mean()
+    if not limit:
+        return np.nan
     green = green.clip(-limit, limit)
     spread = np.sqrt(np.square(green).sum() * np.square(marks).sum())
     return float(-(green * marks).sum() / spread) if spread else 0

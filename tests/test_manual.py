@@ -3,6 +3,7 @@
 import re
 import shlex
 import shutil
+import tomllib
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -116,3 +117,15 @@ def test_the_runner_the_search_and_the_reporting_name_no_method():
     names = re.compile(rf"\b({'|'.join(METHODS)})\b", re.I)
     assert all(any((ROOT / "benchmark").glob(place)) for place in places)
     assert [path.name for path in files if names.search(path.read_text("utf-8"))] == []
+
+
+def test_the_architecture_guides_diagram_is_the_import_contract():
+    settings = tomllib.loads((ROOT / "pyproject.toml").read_text())
+    (layers,) = (
+        contract["layers"]
+        for contract in settings["tool"]["importlinter"]["contracts"]
+        if contract.get("containers") == ["benchmark"]
+    )
+    packages = [[name for name in layer.split(" | ") if name[0] != "_"] for layer in layers]
+    lines = re.findall(r"^ {6}((?:\w+/ +)+)", (ROOT / "docs/architecture.md").read_text(), re.M)
+    assert [re.findall(r"\w+", line) for line in lines] == [names for names in packages if names]

@@ -252,8 +252,8 @@ def read_records(results: Path) -> list[Record]:
 
 
 def read_record(folder: Path) -> Record:
-    run = _RUN.read(folder / "run.json")
     with reading(folder, _RUN.kind, _RUN.remedy):
+        run = _RUN.decode(read_small(folder / "run.json"), folder / "run.json")
         datetime.fromisoformat(run.provenance["created"])  # the newest record is chosen by it
         if not run.images:
             raise ValueError("run.json lists no images")

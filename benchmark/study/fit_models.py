@@ -71,7 +71,7 @@ def _threshold_for_other_cameras(
         source, training = f"all but {name}", [*others, *PHANTOMS]
         evaluate = Evaluator(name, source, left_out, training, THRESHOLDS, context)
         lines.append([scores.f1 for scores in evaluate([pilot], f"thresholds on {name}")[0]])
-        context.say(f"F1 on {name}: {', '.join(f'{one:.1f}' for one in lines[-1])}")
+        context.say(f"F1 on {name}: {', '.join(f'{f1:.1f}' for f1 in lines[-1])}")
     return THRESHOLDS[int(np.mean(lines, axis=0).argmax())]
 
 
