@@ -11,7 +11,18 @@ _INVERTED = "looks inverted. Vessels, or the field of view, must be white on bla
 
 
 def read_image(path: File) -> Image:
-    """Read a photograph as H x W x 3, RGB, uint8. Grey fills all three channels."""
+    """Read a fundus image as viewers show it.
+
+    Parameters
+    ----------
+    path : path
+        An image file. A grey image fills all three channels.
+
+    Returns
+    -------
+    ndarray
+        H x W x 3, RGB, uint8.
+    """
     pixels = decode(path)
     pixels = pixels[..., :3] if pixels.shape[2] > 2 else pixels[..., 0]
     if pixels.dtype not in (np.uint8, np.uint16):
@@ -32,7 +43,18 @@ def _in_known_range(pixels: Pixels) -> Pixels:
 
 
 def read_mask(path: File) -> Mask:
-    """Read a label or a FOV mask, white on black, as H x W, bool. Soft edges are cut at half."""
+    """Read a label or a FOV mask.
+
+    Parameters
+    ----------
+    path : path
+        An image file, white on black. Soft edges are cut at half.
+
+    Returns
+    -------
+    ndarray
+        H x W, bool.
+    """
     mask = to_mask(decode(path), path)
     if looks_inverted(mask):
         raise DataError(f"{path} {_INVERTED}")

@@ -49,13 +49,29 @@ def plugin[Function: Callable[..., Any]](
     citation: str = "",
     version: int | str | None = None,
 ) -> Callable[[Function], Function]:
-    """Say more about a function `(image, fov, **parameters) -> score`, which stays as it is.
+    """Declare the properties of your own method, a function `(image, fov, **parameters) -> score`.
 
-    `search` has the values that `tune` tries. `lengths` names the parameters that are in pixels of
-    a DRIVE image, and grow with the picture. `limits` has the least and greatest valid values.
-    `threshold` and `preprocess` are defaults of what the harness does after and before the
-    function. If the function has an argument `threshold`, the harness's is set and tuned as `cut`.
-    With a `version`, results are reused until it changes; without one, each run computes them.
+    Parameters
+    ----------
+    search : dict, optional
+        The values that `tune` tries, by parameter.
+    lengths : list of str
+        The parameters that are in pixels of a DRIVE image, and grow with the image.
+    limits : dict, optional
+        The least and greatest valid values, by parameter.
+    threshold : float, optional
+        Where the score is cut. If the function has a `threshold` too, this one is set as `cut`.
+    preprocess : str
+        What is done to the image first: authors (nothing), pad or clahe.
+    citation : str
+        Shown in the report.
+    version : int or str, optional
+        Results are reused until it changes. Without one, each run computes them.
+
+    Returns
+    -------
+    function
+        A decorator, which leaves the function as it is.
     """
     ranges = {name: tuple(values) for name, values in (search or {}).items()}
     names = [lengths] if isinstance(lengths, str) else lengths

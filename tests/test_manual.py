@@ -1,6 +1,7 @@
 """The manual's commands run, and its links lead somewhere."""
 
 import re
+import runpy
 import shlex
 import shutil
 import tomllib
@@ -94,6 +95,11 @@ def test_links_lead_to_files_and_headings(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", path.read_text("utf-8"), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+
+
+def test_the_api_reference_is_current():
+    made = runpy.run_path(str(ROOT / "docs/make_api.py"))["page"]()
+    assert made == (ROOT / "docs/api.md").read_text("utf-8"), "Run python docs/make_api.py"
 
 
 def test_the_version_is_the_same_everywhere():

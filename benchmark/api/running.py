@@ -284,7 +284,7 @@ def predict(
     options = resolve_options(locals(), own=["out"])
     if out is not None:
         require_setting_name(Path(out))
-    known = predicting.Known(angle, disc_diameter, vessel_percent)
+    known = {"angle": angle, "disc_diameter": disc_diameter, "vessel_percent": vessel_percent}
     predicted = predicting.predict(
         fspath(db), method, parameters, options, known, use_labels, max_images
     )

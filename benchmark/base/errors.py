@@ -11,7 +11,7 @@ _NO_MEMORY = re.compile(
 
 
 class BenchmarkError(ValueError):
-    """Its message is one line that names the thing, the cause and the way out."""
+    """Bad input. The message is one line that names the thing, the cause and the remedy."""
 
 
 class OutOfTimeError(Exception):
@@ -19,12 +19,12 @@ class OutOfTimeError(Exception):
 
 
 def is_out_of_memory(error: BaseException) -> bool:
-    """OpenCV, torch, ONNX Runtime, threads and the loader report it in words of their own."""
+    """Whether an error means a lack of memory, which each library words in its own way."""
     return isinstance(error, MemoryError) or bool(_NO_MEMORY.search(str(error)))
 
 
 def require_count(option: str, value: object, least: int) -> None:
-    """None stands for an option that is left out."""
+    """Refuse a value that is neither None nor a whole number from `least`."""
     if value is not None and not (isinstance(value, Integral) and int(value) >= least):
         raise BenchmarkError(f"{option} {value!r} is not valid: give a whole number from {least}.")
 

@@ -1,4 +1,4 @@
-"""A worker's share of a run: one image, every contender. Only counts travel back."""
+"""Scores one image under every method of a run, in a worker. Only counts are returned."""
 
 import time
 from collections.abc import Mapping, Sequence
@@ -28,16 +28,18 @@ from methods.supervised import HasLandmarks
 
 
 class Attempt(NamedTuple):
+    """A trial's segmentation of one image."""
+
     mask: Mask
     score: NDArray[Any] | None = None
     details: Mapping[str, Any] = {}  # for the record
 
 
 class Trial(Protocol):
-    """One contender, ready for the test images of one fold."""
+    """Segments the test images of one fold: a method, prediction files or the second observer."""
 
     def identity(self, sample: Sample, width: int) -> Sequence[object]:
-        """All that its result depends on, apart from the sample."""
+        """Return all that the result depends on, apart from the sample."""
 
     def attempt(self, sample: Sample, region: Mask) -> Attempt: ...
 

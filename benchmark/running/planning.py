@@ -1,4 +1,4 @@
-"""What a method brings to each fold: a setting and a model, neither fitted on the test images."""
+"""From a command's options to plans: each fold's setting and model, free of its test images."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -11,10 +11,7 @@ from benchmark.execution.context import Context
 from benchmark.fitting.given_models import require_extra, typical, with_model
 from benchmark.fitting.leaks import refuse_leaks
 from benchmark.fitting.parameter_models.measuring import predictors_of
-from benchmark.fitting.parameter_models.settings import (
-    predicted_setting,
-    shipped_models,
-)
+from benchmark.fitting.parameter_models.settings import predicted_setting, shipped_models
 from benchmark.fitting.search.lookup import find_search
 from benchmark.fitting.training import Training
 from benchmark.fitting.transfer import transferred
@@ -30,8 +27,9 @@ from methods.supervised import HasLandmarks, LongTrained, Supervised
 
 @dataclass(frozen=True)
 class Plan:
-    """How one method meets one database."""
+    """The settings and the model with which one method is scored on one database."""
 
+    database: Database
     contender: Contender
     settings: tuple[Setting, ...]  # one per fold
     model: TrainedModel | None = None  # given by the user, in place of training
@@ -55,8 +53,22 @@ def refuse_unused_options(methods: Collection[type[Method]], options: Options) -
         raise BenchmarkError("--device is for the built-in networks, and this run has none.")
     if options.max_minutes is not None and (options.model or not has_network):
         raise BenchmarkError("--max-minutes stops a network's training, and this run has none.")
-    if LANDMARKS in options.save and not all(issubclass(m, HasLandmarks) for m in methods):
+    if LANDMARKS in options.save and not all(issubclass(kind, HasLandmarks) for kind in methods):
         raise BenchmarkError("--save landmarks is for methods that find landmarks.")
+
+
+def make_plans(
+    databases: Sequence[Database],
+    methods: Mapping[type[Method], Mapping[str, Any]],
+    context: Context,
+    source: Database | None = None,
+) -> list[Plan]:
+    """Plan each method on each database, so that nothing is refused after work has begun."""
+    return [
+        make_plan(method, database, changes, context, source=source)
+        for database in databases
+        for method, changes in methods.items()
+    ]
 
 
 def make_plan(
@@ -77,7 +89,7 @@ def make_plan(
         place = f" ({value_digest(source.location)[:6]})" if source.location else ""
         params = replace(params, trained_on=source.name + place)
     if issubclass(method, Supervised) and options.model:
-        pairs = [with_model(one, options.model) for one in settings]
+        pairs = [with_model(setting, options.model) for setting in settings]
         settings, model = [setting for setting, _ in pairs], pairs[0][1]
         params = replace(
             params, model="shipped" if options.model == "shipped" else model.digest[:8]
@@ -90,9 +102,9 @@ def make_plan(
         whose = f" of {source.name}" if source else " of each fold" * (len(settings) > 1)
         notes.append(f"trained on the training images{whose}")
     notes.append(typical(settings[0]).remark() if options.model != "shipped" else "")
-    note = "; ".join(filter(None, [*dict.fromkeys(one.origin for one in settings), *notes]))
+    note = "; ".join(filter(None, [*dict.fromkeys(setting.origin for setting in settings), *notes]))
     contender = Contender(method.name, method.version, params, changes, note, seed, method.caveat)
-    plan = Plan(contender, tuple(settings), model, source)
+    plan = Plan(database, contender, tuple(settings), model, source)
     seen = [{*setting.training, *(model.training if model else ())} for setting in settings]
     for known, fold in zip(seen, database.folds, strict=True) if plan.trains else ():
         known.update(context.stored_fingerprints(source.training_entries if source else fold.train))
@@ -150,6 +162,7 @@ def require_training_images(database: Database, purpose: str) -> None:
 
 
 def fold_models(plan: Plan, database: Database, context: Context) -> list[TrainedModel | None]:
+    """Return each fold's model, training those that are not stored yet."""
     if not plan.trains:
         return [plan.model] * len(database.folds)
     if plan.source:

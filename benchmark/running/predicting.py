@@ -1,4 +1,4 @@
-"""`predict`: a setting for a camera, from its pictures alone."""
+"""`predict`: a setting for a camera, from its images alone."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -32,23 +32,8 @@ from databases.sample import Entry
 from methods.arrays import Doubles, is_binary
 from methods.contract import PREPROCESS
 
+_VALID = {"angle": (5, 220), "disc_diameter": (5, 5000), "vessel_percent": (1, 50)}
 _ONE_CAMERA = 1.15  # the FOV widths of one camera's pictures lie within this factor
-
-
-@dataclass(frozen=True)
-class Known:
-    """What a user may know of the camera."""
-
-    angle: float | None = None
-    disc_diameter: float | None = None
-    vessel_percent: float | None = None
-
-    def __post_init__(self) -> None:
-        ranges = {"angle": (5, 220), "disc_diameter": (5, 5000), "vessel_percent": (1, 50)}
-        for name, (low, high) in ranges.items():
-            if (value := getattr(self, name)) is not None and not low <= value <= high:
-                option = name.replace("_", "-")
-                raise BenchmarkError(f"--{option} {value:g} is not valid: give {low} to {high}.")
 
 
 @dataclass(frozen=True)
@@ -71,17 +56,24 @@ def predict(
     method_name: str,
     given: Mapping[str, object],
     options: Options,
-    known: Known,
+    known: Mapping[str, float | None],
     use_labels: bool,
     max_images: int,
 ) -> Predicted:
-    """`source` is a folder of pictures, or a database. A built-in one is left out of the models."""
+    """Predict a setting for a folder of images, or a database, which the models then leave out.
+
+    `known` has what the user states of the camera, under the names of `_VALID`.
+    """
+    for name, (low, high) in _VALID.items():
+        if (value := known[name]) is not None and not low <= value <= high:
+            option = name.replace("_", "-")
+            raise BenchmarkError(f"--{option} {value:g} is not valid: give {low} to {high}.")
     require_count("--max-images", max_images, 1)
     method = find_method(method_name)
     changes = changes_for(method, given)
     models = shipped_models(method, options.objective, changes.get(PREPROCESS))
     pictures: Sequence[Entry | str]
-    angle = known.angle
+    angle = known["angle"]
     if use_labels or builtin_name(source) or source.lower().endswith(".csv"):
         database = open_one_database(source, options)
         models, angle = models.without(database), angle or camera_angle(database)
@@ -91,20 +83,24 @@ def predict(
     else:
         folder = Path(source).expanduser()
         below = [*folder.glob("*/"), *folder.glob("*/*/")]
-        inner = sorted(one for one in below if one.name.lower() == "images")
+        inner = sorted(path for path in below if path.name.lower() == "images")
         pictures = find_pictures(inner or [folder]).pictures
     with open_context(options) as context:
         facts, fingerprints, warnings = _measure_some(pictures, max_images, use_labels, context)
     predictors = summarise(facts, angle)
-    stated = {"dod": known.disc_diameter, "dn": known.vessel_percent}
+    stated = {"dod": known["disc_diameter"], "dn": known["vessel_percent"]}
     predictors |= {name: value for name, value in stated.items() if value is not None}
     prediction = models.predict(predictors)
     return Predicted(
         method.name,
         replace(prediction.method, **changes).values(),
         predictors,
-        {name: one for name, one in prediction.chosen.items() if name not in changes},
-        [*warnings, *(f"{one}: check some overlays." for one in prediction.outside)],
+        {
+            name: predictors_used
+            for name, predictors_used in prediction.chosen.items()
+            if name not in changes
+        },
+        [*warnings, *(f"{remark}: check some overlays." for remark in prediction.outside)],
         len(facts),
         pooled_widths(facts),
         [*models.training, *(fingerprints if use_labels else ())],
@@ -114,28 +110,28 @@ def predict(
 def _measure_some(
     pictures: Sequence[Entry | str], most: int, use_labels: bool, context: Context
 ) -> tuple[list[PictureFacts], list[str], list[str]]:
-    """Of evenly spread pictures with vessels: their facts and fingerprints, and any problems."""
+    """Measure evenly spread images. Return their facts, their fingerprints and any warnings."""
     count = min(most, len(pictures))
     sample = [pictures[math.floor((n + 0.5) * len(pictures) / count)] for n in range(count)]
     results = dict(context.map("measuring", partial(_measure, use_labels), sample))
     ordered = [results[position] for position in sorted(results)]
-    problems = [one for one in ordered if isinstance(one, str)]
-    measured = [one for one in ordered if not isinstance(one, str)]
+    problems = [result for result in ordered if isinstance(result, str)]
+    measured = [result for result in ordered if not isinstance(result, str)]
     if not measured:
         raise BenchmarkError(f"No picture can be measured. {problems[0]}")
-    facts = [one for one, _ in measured]
-    widths = sorted(one.fov_width for one in facts)
+    facts = [found for found, _ in measured]
+    widths = sorted(found.fov_width for found in facts)
     stray = len(widths) // 10  # a few FOVs may be misjudged
     if widths[-1 - stray] > _ONE_CAMERA * widths[stray]:
         raise BenchmarkError(
             f"The FOVs are {widths[0]} to {widths[-1]} px wide, so no one setting fits them. "
             "Give one camera's pictures, or use `benchmark segment --params predicted`."
         )
-    return facts, [item for _, item in measured], [f"Left out: {one}" for one in problems]
+    return facts, [item for _, item in measured], [f"Left out: {problem}" for problem in problems]
 
 
 def _measure(use_labels: bool, picture: Entry | str) -> tuple[PictureFacts, str] | str:
-    """The facts and its fingerprint, or else what is wrong."""
+    """Return an image's facts and fingerprint, or else why it cannot be measured."""
     try:
         if isinstance(picture, str):
             name, image = picture, read_image(picture)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import batched
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,7 +25,7 @@ from benchmark.running.measuring import (
     extras_key,
     measure,
 )
-from benchmark.running.planning import Plan, fold_models, make_plan, refuse_unused_options
+from benchmark.running.planning import Plan, fold_models, make_plans, refuse_unused_options
 from benchmark.scoring.counts import Counts
 from benchmark.scoring.registry import of_masks_alone
 from benchmark.settings.params import PUBLISHED_PARAMS
@@ -55,25 +56,23 @@ def run(
     given: Mapping[str, object],
     options: Options,
 ) -> list[Record]:
-    """Everything that can be refused is refused before the first image is segmented."""
+    """Score each method on each database, and return the records."""
     everything = predictable() if options.params == "predicted" else CLASSICAL
     methods = choose_methods(method_names, given, everything)
     refuse_unused_options(methods, options)
     databases = open_databases(database_names, options)
     source = open_source(options, databases)
     with open_context(options) as context:
-        work = [
-            (one, [make_plan(m, one, methods[m], context, source=source) for m in methods])
-            for one in databases
-        ]
+        plans = make_plans(databases, methods, context, source)
         context.say(left_out_of_all(method_names, "benchmark run --db DB --method NAME"))
-        return [record for database, plans in work for record in score(database, plans, context)]
+        groups = batched(plans, len(methods), strict=True)
+        return [record for group in groups for record in score(group[0].database, group, context)]
 
 
 def score(database: Database, plans: Sequence[Plan], context: Context) -> list[Record]:
-    """One record per plan, and one for the second observer."""
+    """Write and return a record for each plan, and one for the second observer."""
     options = context.options
-    entrants, folders = [], [_pictures(plan, database, options) for plan in plans]
+    entrants, folders = [], [_picture_folder(plan, database, options) for plan in plans]
     for plan, folder in zip(plans, folders, strict=True):
         pairs = zip(plan.settings, fold_models(plan, database, context), strict=True)
         method = plan.settings[0].method
@@ -115,19 +114,12 @@ def score_entrants(
         note=database.note,
     )
     records = [
-        _record(protocol, one, position, database, measured)
-        for position, one in enumerate(entrants)
+        _record(protocol, entrant, position, database, measured, doubts)
+        for position, entrant in enumerate(entrants)
     ]
-    if doubts:
-        records = [_noted(record, doubts) for record in records]
     for record in records:
         write_record(record, options.results)
     return records
-
-
-def _noted(record: Record, note: str) -> Record:
-    notes = "; ".join(filter(None, [record.contender.note, note]))
-    return replace(record, contender=replace(record.contender, note=notes))
 
 
 def _measure_all(
@@ -144,8 +136,8 @@ def _measure_all(
     return {job.image_id: result for job, result in zip(jobs, results, strict=True)}
 
 
-def _pictures(plan: Plan, database: Database, options: Options) -> Path:
-    """Other settings and namesake databases get folders of their own, so none is overwritten."""
+def _picture_folder(plan: Plan, database: Database, options: Options) -> Path:
+    """Return the folder for --save. Each setting and database gets its own."""
     contender = plan.contender
     label = contender.params.label
     variant = [label, contender.changes, contender.seed, plan.trains and options.split]
@@ -165,12 +157,13 @@ def _record(
     position: int,
     database: Database,
     measured: Mapping[str, Computed],
+    doubts: str,
 ) -> Record:
     keys = {name: measured[name].facts.keys[position] for name in database.test_entries}
     values = {name: measured[name].values[key] for name, key in keys.items()}
     extras = {name: measured[name].values[extras_key(key)] for name, key in keys.items()}
     # One empty map among score maps still counts; only masks throughout have no ranking.
-    ranked = any("curve" in one and not one.get("binary") for one in values.values())
+    ranked = any("curve" in value and not value.get("binary") for value in values.values())
     unranked = {} if ranked else of_masks_alone()
     has_extras = all(extras.values())
     images = tuple(
@@ -188,9 +181,9 @@ def _record(
         )
         for (name, entry), value in zip(database.test_entries.items(), values.values(), strict=True)
     )
-    curves = tuple(np.array(one["curve"]) for one in values.values()) if ranked else ()
-    contender = entrant.contender
-    if blank := [name for name, one in values.items() if one.get("blank")]:
-        note = f"nothing marked in blank images, which stay in the mean: {', '.join(blank)}"
-        contender = replace(contender, note=f"{contender.note}; {note}")
+    curves = tuple(np.array(value["curve"]) for value in values.values()) if ranked else ()
+    notes = [entrant.contender.note]
+    if blank := [name for name, value in values.items() if value.get("blank")]:
+        notes.append(f"nothing marked in blank images, which stay in the mean: {', '.join(blank)}")
+    contender = replace(entrant.contender, note="; ".join(filter(None, [*notes, doubts])))
     return Record(protocol, contender, images, curves, provenance() | dict(entrant.provenance))

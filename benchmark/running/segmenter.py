@@ -1,4 +1,4 @@
-"""A method made ready for pictures of any camera, outside a database."""
+"""A method with its setting and model, for images outside a database."""
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
@@ -51,7 +51,7 @@ class Segmenter:
     @cached_property
     def identity(self) -> str:
         setting, method = self.setting, self.setting.method
-        anchors = [(width, one.values()) for width, one in setting.anchors]
+        anchors = [(width, anchor.values()) for width, anchor in setting.anchors]
         predicted = self.models and [(p.predictors, asdict(p.search)) for p in self.models.points]
         model = self.model and self.model.digest
         parts = method.name, method.version, anchors, setting.changes, model, predicted

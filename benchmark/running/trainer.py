@@ -8,7 +8,7 @@ from benchmark.base.errors import BenchmarkError
 from benchmark.base.options import Options
 from benchmark.execution.context import open_context
 from benchmark.execution.opening import open_databases
-from benchmark.running.planning import make_plan, refuse_unused_options, trainings
+from benchmark.running.planning import make_plans, refuse_unused_options, trainings
 from benchmark.settings.setting import choose_methods, left_out_of_all
 from benchmark.storage.models import write_model
 from databases.sample import Fold
@@ -24,7 +24,7 @@ def train(
     all_images: bool = False,
     out: Path | None = None,
 ) -> list[Path]:
-    """The models' files: one per database, method and fold, or per database and method."""
+    """Train a model per database, method and fold, and return their files."""
     learners = [name for name, method in METHODS.items() if issubclass(method, Supervised)]
     methods = choose_methods(method_names, given, [name for name in CLASSICAL if name in learners])
     for method in methods:
@@ -47,21 +47,17 @@ def train(
             f"--out takes one model, but this makes {count}. Give one method and one database, "
             "and add --all-images if it has folds."
         )
-    suffix = next(one.model_suffix for one in methods if issubclass(one, Supervised))
+    suffix = next(method.model_suffix for method in methods if issubclass(method, Supervised))
     if out and (out.suffix != suffix or out.is_dir()):
         raise BenchmarkError(f"--out {out} is no name for this model: end it in {suffix}.")
     paths = []
     with open_context(options) as context:
-        plans = [
-            (make_plan(method, database, changes, context), database)
-            for database in databases
-            for method, changes in methods.items()
-        ]
+        plans = make_plans(databases, methods, context)
         context.say(left_out_of_all(method_names, "benchmark train --db DB --method NAME"))
-        for plan, database in plans:
-            for training in trainings(plan.settings, database, context):
+        for plan in plans:
+            for training in trainings(plan.settings, plan.database, context):
                 if all_images:
-                    training = replace(training, source=f"all of {database.name}")
+                    training = replace(training, source=f"all of {plan.database.name}")
                 model = training.model()
                 if out:
                     whole = training.setting.for_width(model.fov_width).values()  # with thresholds

@@ -28,14 +28,15 @@ def tune(
     options: Options,
     request: Request,
 ) -> tuple[list[Outcome], list[Record]]:
+    """Return the outcome of each search, and the records of the tuned settings."""
     methods = choose_methods(method_names, given)
     ranges = {method: _own_ranges(method, request, methods) for method in methods}
     databases = open_databases(database_names, options)
     source = open_source(options, databases)
     work = [
         [
-            Search(one, database, options.objective, methods[one], ranges[one], request)
-            for one in methods
+            Search(method, database, options.objective, methods[method], ranges[method], request)
+            for method in methods
         ]
         for database in ([source] if source else databases)
     ]
@@ -72,7 +73,7 @@ def tuned_plan(
     changes: Mapping[str, Any] = {},
     scored: Database | None = None,
 ) -> Plan:
-    """For the database that was searched, unless another is to be `scored`."""
+    """Plan a search's result, on the database that was searched or else on `scored`."""
     method, searched = search.method, search.database
     changes = outcome.row_changes(changes)
     if scored is None or scored is searched:
@@ -88,4 +89,6 @@ def _own_ranges(
     share = share_of(method, request.ranges, methods)
     if both := sorted(share.keys() & methods[method]):
         raise BenchmarkError(f"{both[0]} has both a --set value and a --range. Give one of them.")
-    return {name: parse_range(name, method.parameters()[name], one) for name, one in share.items()}
+    return {
+        name: parse_range(name, method.parameters()[name], values) for name, values in share.items()
+    }

@@ -49,7 +49,7 @@ _DIVERSION = _Diversion()
 
 @dataclass(frozen=True)
 class Source:
-    """Stands for the function, and loads it in whichever process calls it."""
+    """A picklable reference to a function, which loads it in whichever process calls it."""
 
     file: Path
     root: Path  # the folder that its module's name starts from
@@ -62,7 +62,7 @@ class Source:
 
 
 def plugin_name(spec: str) -> str:
-    """What records call it: the module, or the file without folder and suffix, and the function."""
+    """Return a plug-in's name in records: MODULE:FUNCTION, without a file's folder and suffix."""
     place, _, function = spec.rpartition(":")
     return f"{Path(place).stem}:{function}" if place.endswith(".py") else spec
 
@@ -71,7 +71,7 @@ def load_plugin(spec: str) -> type[Plugin]:
     place, _, function = spec.rpartition(":")
     if place.endswith(".py"):
         file = Path(place).expanduser().absolute()
-        root = next(one for one in file.parents if not (one / "__init__.py").is_file())
+        root = next(folder for folder in file.parents if not (folder / "__init__.py").is_file())
     else:
         root, file = _find_module(place)
     if not file.is_file():
@@ -91,12 +91,12 @@ def function_as_method(function: Callable[..., Any]) -> type[Plugin]:
 
 
 def _instance(found: Any) -> Any:
-    """A class stands for an object of it."""
+    """Return an instance if `found` is a class, and else `found` itself."""
     return found() if inspect.isclass(found) else found
 
 
 def _find_module(name: str) -> tuple[Path, Path]:
-    """The folder that its name starts from, and its file."""
+    """Return a module's import root and its file."""
     try:
         with _LOADING, _DIVERSION, _noting_imports(), _searching([Path.cwd()]):
             found = importlib.util.find_spec(name)  # runs the packages above it
@@ -114,8 +114,8 @@ def _find_module(name: str) -> tuple[Path, Path]:
 
 @contextmanager
 def _searching(folders: Sequence[Path]) -> Iterator[None]:
-    """Imports look there first, as a script's do, and afterwards last, for late ones."""
-    names = [str(one) for one in folders]
+    """Put folders first on sys.path, as for a script, and afterwards last, for late imports."""
+    names = [str(folder) for folder in folders]
     sys.path[:0] = names
     importlib.invalidate_caches()
     # Cached bytecode misses an edit that keeps the file's size and its second.
@@ -131,7 +131,7 @@ def _searching(folders: Sequence[Path]) -> Iterator[None]:
 
 @contextmanager
 def _borrowed(source: Source) -> Iterator[Function]:
-    """Each job gets a copy to itself: one that keeps an image in an object would mix them up."""
+    """Lend a job its own copy of the function, since a plug-in may keep an image as state."""
     with _DIVERSION, _noting_imports():
         with _LOADING:
             idle = _idle_copies(source)
@@ -185,7 +185,7 @@ def _users_modules() -> dict[str, Path]:
 
 
 def _forget_namesakes(roots: Sequence[Path]) -> None:
-    """Another plug-in's model.py would stand in for this one's."""
+    """Unload other plug-ins' modules, such as model.py, that would shadow this plug-in's."""
     for name, file in _users_modules().items():
         bases = [root.joinpath(*name.split(".")) for root in roots]
         choices = (path for base in bases for path in (Path(f"{base}.py"), base / "__init__.py"))
@@ -225,6 +225,8 @@ def _load(source: Source) -> Function:
     except (Exception, SystemExit) as error:
         raise BenchmarkError(f"Cannot load {file}: {describe_failure(error)}") from error
     if not callable(function):
-        others = [key for key, one in members.items() if callable(one) and one is not found]
+        others = [
+            key for key, member in members.items() if callable(member) and member is not found
+        ]
         require_known(f"function of {file}", source.function, [k for k in others if k[0] != "_"])
     return function

@@ -1,4 +1,4 @@
-"""Which parameters a method gets for a picture."""
+"""Finds the methods that a user names, and their parameters for an image."""
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -43,7 +43,8 @@ class Setting:
             self.for_width(1)  # refuses an invalid combination now, not later
 
     def for_width(self, width: int) -> Method:
-        """Sizes grow more slowly than the FOV does, so scaling starts from the nearest anchor."""
+        """Return the parameters for a FOV width, scaled from the nearest anchor."""
+        # Sizes grow more slowly than the FOV does, so one anchor would not do.
         number, ratio = nearest_width([anchor for anchor, _ in self.anchors], width)
         method = self.anchors[number][1]
         return replace(method if self.fixed or ratio == 1 else method.scaled(ratio), **self.changes)
@@ -59,25 +60,25 @@ def fixed(
 
 
 def nearest_width(widths: Sequence[int], width: int) -> tuple[int, float]:
-    """The position of the nearest of `widths`, and the ratio that remains."""
-    ratios = [max(width, 1) / one for one in widths]
-    ratio = min(ratios, key=lambda one: abs(math.log(one)))
+    """Return the index of the nearest of `widths`, and the ratio that remains."""
+    ratios = [max(width, 1) / anchor for anchor in widths]
+    ratio = min(ratios, key=lambda factor: abs(math.log(factor)))
     return ratios.index(ratio), 1 if 1 / _SAME_CAMERA <= ratio <= _SAME_CAMERA else ratio
 
 
 def usual_growth(width: int) -> float:
-    """How many times as long as on DRIVE the published settings make lengths, at a FOV width."""
+    """Return the factor from DRIVE's published lengths to those at a FOV width."""
     nearest, remaining = nearest_width([BUILTIN[name].fov_width for name in GROWTH], width)
     return list(GROWTH.values())[nearest] * remaining
 
 
 def fov_width(fov: Mask) -> int:
-    """The larger extent, since frames cut the FOV along either axis."""
+    """Return the FOV's larger extent in pixels, since frames cut it along either axis."""
     return max(int(np.count_nonzero(fov.any(axis))) for axis in (0, 1))
 
 
 def published(method: type[Method], database: str | None, changes: Mapping[str, Any]) -> Setting:
-    """`database` is the name of a built-in one, or None for any other pictures."""
+    """Return the published setting for a built-in database, or with None for any other images."""
     if database is None or database not in method.presets:
         kind = "published" if method.name in PUBLISHED else "default"
         origin = f"the {kind} setting nearest in FOV width, scaled to each image"
@@ -100,11 +101,11 @@ def _anchor(method: type[Method], database: str) -> Anchor:
 def choose_methods(
     names: MethodNames, given: Mapping[str, object], everything: Iterable[str] = CLASSICAL
 ) -> dict[type[Method], dict[str, Any]]:
-    """The named methods, each with its share of the given parameters."""
+    """Return the named methods, each with its share of the given parameters."""
     methods = [find_method(name) for name in expand(_listed(names), everything)]
     if not methods:
         raise BenchmarkError(f"No method is named. Choose from: {', '.join(everything)}.")
-    if len({one.name for one in methods}) < len(methods):
+    if len({method.name for method in methods}) < len(methods):
         raise BenchmarkError("Two of these plug-ins have one name. Rename a file or a function.")
     return {method: changes_for(method, given, methods) for method in methods}
 
@@ -114,7 +115,7 @@ def _listed(names: MethodNames) -> list[MethodName]:
 
 
 def left_out_of_all(names: MethodNames, command: str) -> str:
-    """What to tell a user whose `all` leaves out the methods that train for long."""
+    """Return the message that names the slow-training methods which `all` leaves out."""
     names = _listed(names)
     skipped = [name for name in LONG_TRAINING if name not in names]
     if "all" not in names or not skipped:
@@ -143,13 +144,15 @@ def changes_for(
 def share_of(
     method: type[Method], given: Mapping[str, object], selected: Iterable[type[Method]]
 ) -> dict[str, object]:
-    """What is given for a method as `NAME` or `METHOD.NAME`; the second kind wins."""
+    """Return the values given for a method as `NAME` or `METHOD.NAME`; the second kind wins."""
     share = {}
     for key in sorted(given, key=lambda key: "." in key[1:]):
         spec, _, name = key.rpartition(".")
         owner = plugin_name(spec)
         if owner:
-            require_known("method of this run", owner, [one.name for one in selected or [method]])
+            require_known(
+                "method of this run", owner, [other.name for other in selected or [method]]
+            )
         if owner in ("", method.name):
             require_known(f"parameter of {method.name}", name, method.parameters())
             share[name] = given[key]

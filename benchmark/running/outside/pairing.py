@@ -1,4 +1,4 @@
-"""Which file is the prediction of which image, under the names that people give them."""
+"""Pairs prediction files with images, by the ids in their names."""
 
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
@@ -21,12 +21,12 @@ def _words(text: str) -> Words:
 
 
 def _syllables(text: str) -> Words:
-    """Letters and digits apart, as in `pred01`."""
+    """Split a name into runs of letters and of digits, as for `pred01`."""
     return tuple(re.findall(r"\d+|[^\W\d_]+", folded(text)))
 
 
 def _unpadded(text: str) -> Words:
-    return tuple(one.lstrip("0") or "0" if one.isdigit() else one for one in _syllables(text))
+    return tuple(part.lstrip("0") or "0" if part.isdigit() else part for part in _syllables(text))
 
 
 class Ids:
@@ -34,39 +34,39 @@ class Ids:
 
     def __init__(self, ids: Collection[str]) -> None:
         self._ids = set(ids)
-        self._nested = any("/" in one for one in ids)
+        self._nested = any("/" in id_ for id_ in ids)
         # Predictions often lie in one folder, though the images do not.
-        self._by_leaf = {one.rpartition("/")[2]: one for one in ids}
+        self._by_leaf = {id_.rpartition("/")[2]: id_ for id_ in ids}
         unique = self._nested and len(self._by_leaf) == len(self._ids)
         self._leaves = Ids(self._by_leaf) if unique else None
         # What all ids start with, such as `Image_`, is often left out.
-        starts = {re.split(r"\d", one)[0] for one in ids}
+        starts = {re.split(r"\d", id_)[0] for id_ in ids}
         start = len(starts.pop()) if len(starts) == 1 else 0
         rules = [(_words, 0), (_syllables, 0), (_syllables, start), (_unpadded, start)]
         self._tiers: list[tuple[Callable[[str], Words], dict[Words, list[str]]]] = []
         for split, skipped in rules:
             index: dict[Words, list[str]] = {}
-            for one in sorted(ids):
-                index.setdefault(split(one[skipped:]), []).append(one)
+            for id_ in sorted(ids):
+                index.setdefault(split(id_[skipped:]), []).append(id_)
             self._tiers.append((split, index))
 
     def in_name(self, name: str) -> list[str]:
-        """`name` is a file's place in the folder, without its suffix."""
+        """Return the ids in a file's path, given relative to the folder and without suffix."""
         for text in [name] if self._nested else [name.rpartition("/")[2], name]:
             if text in self._ids:
                 return [text]
             for split, index in self._tiers:
                 if found := _longest_runs(split(text), index):
                     return found
-        return [self._by_leaf[one] for one in self._leaves.in_name(name)] if self._leaves else []
+        return [self._by_leaf[leaf] for leaf in self._leaves.in_name(name)] if self._leaves else []
 
 
 def _longest_runs(words: Words, index: Mapping[Words, list[str]]) -> list[str]:
-    """The ids among `words`, but for those that are only a part of another there."""
+    """Return the ids among `words`, except those that are only a part of a longer id."""
     ends = range(len(words) + 1)
     spans = [(a, b) for a in ends for b in ends if a < b and words[a:b] in index]
     outer = (s for s in spans if not any(t != s and t[0] <= s[0] and s[1] <= t[1] for t in spans))
-    return list(dict.fromkeys(one for a, b in outer for one in index[words[a:b]]))
+    return list(dict.fromkeys(id_ for a, b in outer for id_ in index[words[a:b]]))
 
 
 def find_files(folder: Path, database: Database) -> tuple[dict[str, list[Path]], list[str]]:
@@ -85,7 +85,7 @@ def find_files(folder: Path, database: Database) -> tuple[dict[str, list[Path]],
     files: dict[str, list[Path]] = {}
     problems = []
     for path, found in owners.items():
-        found = [one for one in found if one not in everywhere] or found
+        found = [id_ for id_ in found if id_ not in everywhere] or found
         if len(found) > 1:
             problems.append(f"{path} may belong to {found[0]} or {found[1]}. Rename it.")
         elif found:
@@ -108,7 +108,7 @@ def pair(
     `fit` is "resize", one of CROPS, or None if predictions must have their images' size.
     """
     files, problems = find_files(folder, database)
-    paired = {one.id: distinct(files.get(one.id, [])) for one in wanted}
+    paired = {entry.id: distinct(files.get(entry.id, [])) for entry in wanted}
     if missing := [name for name, paths in paired.items() if not paths]:
         more = f" and {len(missing) - 10} more" if len(missing) > 10 else ""
         problems.append(f"{folder} has no prediction for {', '.join(missing[:10])}{more}.")
@@ -123,13 +123,13 @@ def pair(
 
 
 def _successors(name: str) -> Iterator[str]:
-    """What follows a name whose number is 0: `pred_01` for `pred_00`."""
+    """Yield the names that follow one numbered 0: `pred_01` for `pred_00`."""
     for zero in re.finditer(r"(?<!\d)0+(?!\d)", name):
         yield f"{name[: zero.end() - 1]}1{name[zero.end() :]}"
 
 
 def _in_all(groups: Collection[list[str]]) -> set[str]:
-    named = [set(one) for one in groups if one]
+    named = [set(ids) for ids in groups if ids]
     return set.intersection(*named) if len(named) > 1 else set()
 
 

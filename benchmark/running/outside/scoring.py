@@ -31,7 +31,7 @@ def score_predictions(
     resize: bool = False,
     crop: str | None = None,
 ) -> list[Record]:
-    """`training` holds predictions for the training images, on which the threshold is chosen."""
+    """Score a folder of predictions. Those in `training`, if given, choose the threshold."""
     folder = folder.expanduser().absolute()
     name = (folder.resolve().name if name is None else name).strip()
     _refuse_bad_request(name, threshold, training, options)
@@ -55,7 +55,7 @@ def score_predictions(
                 for fold in database.folds
             ]
             params = Params("thresholded", options.objective)
-        cuts = ", ".join(dict.fromkeys(f"{0.5 if one is None else one:.4g}" for one in thresholds))
+        cuts = ", ".join(dict.fromkeys(f"{0.5 if cut is None else cut:.4g}" for cut in thresholds))
         archived = any(path.suffix.lower() == ".npz" for path in files.values())
         notes = [
             f"score maps are cut at {cuts}" + ", chosen on training predictions" * bool(training),
@@ -66,10 +66,12 @@ def score_predictions(
             "what their method was trained on is not checked",
         ]
         contender = Contender(name, 0, params, changes, "; ".join(notes))
-        trials = [FileTrial(files, one, crop) for one in thresholds]
+        trials = [FileTrial(files, cut, crop) for cut in thresholds]
         entrant = runner.Entrant(contender, trials, {"predictions": str(folder)})
         records = runner.score_entrants(database, [entrant], context)
-    if poor := [files[one.id].name for one in records[0].images if one.scores.mcc < _POOR_MCC]:
+    if poor := [
+        files[image.id].name for image in records[0].images if image.scores.mcc < _POOR_MCC
+    ]:
         say(
             f"warning: {len(poor)} of {len(files)} predictions hardly match their labels "
             f"(MCC under {_POOR_MCC}): {', '.join(poor[:5])}{', ...' * (len(poor) > 5)}. Check "

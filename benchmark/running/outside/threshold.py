@@ -19,10 +19,10 @@ _CANDIDATES = 1000
 
 
 def best_threshold(trial: FileTrial, entries: Sequence[Entry], context: Context) -> float:
-    """Two passes, so that no map stays in memory: one finds candidates, one counts."""
+    """Return the best threshold. It reads the maps twice, so that none stays in memory."""
     region, objective = context.options.region, context.options.objective
     found = context.map("thresholds", partial(_cuts, trial, region), entries)
-    cuts = np.unique(np.concatenate([one for _, one in found]))
+    cuts = np.unique(np.concatenate([values for _, values in found]))
     if len(cuts) <= 3:  # two values, and what lies just under the higher
         raise BenchmarkError(
             "The training predictions are masks, so they cannot tell a threshold. Give score maps, "
@@ -31,7 +31,7 @@ def best_threshold(trial: FileTrial, entries: Sequence[Entry], context: Context)
     cuts = np.unique(cuts[np.linspace(0, len(cuts) - 1, _CANDIDATES).astype(int)])
     counted = dict(context.map("counting", partial(_counts, trial, region, cuts), entries))
     line = swept_scores([counted[position] for position in sorted(counted)])
-    return float(cuts[np.argmax([getattr(one, objective) for one in line])])
+    return float(cuts[np.argmax([getattr(scores, objective) for scores in line])])
 
 
 def _cuts(trial: FileTrial, region: str, entry: Entry) -> Doubles:

@@ -1,4 +1,4 @@
-"""Prediction files as a contender. This part runs in the workers."""
+"""Reads and checks prediction files, in the workers."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -47,7 +47,7 @@ class FileTrial:
         return Attempt(mask, as_fractions(values), {"parameters": parameters})
 
     def values(self, sample: Sample) -> NDArray[Any]:
-        """At the size of the image. A mask stays a mask."""
+        """Read a prediction at the size of its image. A resized mask stays binary."""
         values, size = read_prediction(self.files[sample.id]), sample.fov.shape[::-1]
         if values.shape == sample.fov.shape:
             return values

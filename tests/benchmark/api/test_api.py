@@ -1,3 +1,4 @@
+import inspect
 import subprocess
 import sys
 
@@ -6,6 +7,8 @@ import numpy as np
 import pytest
 
 import benchmark
+from benchmark.base.docstrings import parameter_entries
+from benchmark.base.options import Options
 from benchmark.settings.setting import published
 from databases.phantom import draw_phantom
 from methods.azzopardi import Azzopardi
@@ -70,3 +73,28 @@ def test_the_default_method_gives_nearly_the_same_mask_at_three_times_the_size()
         cv2.resize(image, None, fx=3, fy=3, interpolation=cv2.INTER_CUBIC)
     ).mask[1::3, 1::3]
     assert 2 * (small & large).sum() / (small.sum() + large.sum()) > 0.95
+
+
+@pytest.mark.parametrize("name", [name for name in benchmark.__all__ if name[0].islower()])
+def test_each_keyword_of_a_public_function_is_typed_and_described(name):
+    function = getattr(benchmark, name)
+    parameters = inspect.signature(function).parameters
+    assert parameter_entries(function.__doc__).keys() == parameters.keys()
+    for parameter in parameters.values():
+        assert parameter.annotation is not parameter.empty
+        assert parameter.kind is not parameter.VAR_KEYWORD or parameter.name == "parameters"
+
+
+@pytest.mark.parametrize("name", ["run", "tune", "train", "score", "predict"])
+def test_commands_agree_on_the_defaults_of_shared_options(name):
+    parameters, defaults = inspect.signature(getattr(benchmark, name)).parameters, vars(Options())
+    shared = parameters.keys() & defaults
+    assert shared
+    assert {key: parameters[key].default for key in shared} == {
+        key: defaults[key] for key in shared
+    }
+
+
+def test_a_misspelt_keyword_is_a_value_error():
+    with pytest.raises(ValueError, match="Did you mean threshold"):
+        benchmark.score("maps", "phantom", treshold=0.4)
