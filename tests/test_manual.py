@@ -52,7 +52,7 @@ def shrunk(line):
 def test_the_pages_and_their_examples_are_found():
     """The tests below are made per page, so without pages they would pass."""
     with_examples = {page.stem for page in PAGES if blocks(page)}
-    assert {"README", "api", "compare", "segment", "gpu", "cluster"} <= with_examples
+    assert {"api", "study", "compare", "segment", "gpu", "cluster"} <= with_examples
 
 
 @pytest.mark.parametrize(
