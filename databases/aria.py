@@ -64,6 +64,7 @@ ARIA = Description(
     ),
     ids=_IDS,
     optional=("aria_a_10_10",),
+    groups={"healthy": "aria_c_", "diabetes": "aria_d_", "macular degeneration": "aria_a_"},
     patterns={"image": _ID, "label": _ID + "_bdp", "label2": _ID + "_bss"},
     standard_split="30 training images, drawn once from the three groups; the others are scored",
     splits={"standard": train_on(_TRAINING), "two-fold": two_fold(_IDS, _HALF)},

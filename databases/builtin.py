@@ -101,6 +101,7 @@ def survey_builtin(description: Description, data_dir: Path) -> Survey:
             f"which scores the {len(ids)} training images, or import a copy that has the labels."
         )
         survey.refused = {name: refusal for name in survey.splits if name != "two-fold"}
+    survey.groups = {image_id: description.group(image_id) for image_id in ids}
     survey.pair(ids, description.subjects, description.second_ids)
     if description.optional:  # incomplete copies of such a database circulate
         if len(ids) != description.images:

@@ -1,5 +1,6 @@
 """What the module of a built-in database states about it."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
@@ -31,7 +32,13 @@ class Description:
     page: str = ""  # where a browser finds the archives, if not at the address
     aliases: tuple[str, ...] = ()
     subjects: Mapping[str, str] = field(default_factory=dict)  # by id, where images share one
+    # By name, a pattern to find in the ids of a group. The first that fits wins.
+    groups: Mapping[str, str] = field(default_factory=dict)
     # Images that some copies lack. With any, every id that fits a pattern is taken, listed or not.
     optional: tuple[str, ...] = ()
     second_ids: tuple[str, ...] = ()  # what the second observer labelled, if not everything
     withheld: tuple[str, ...] = ()  # test images whose labels the official download lacks
+
+    def group(self, image_id: str) -> str:
+        """Return the group of an image; empty if the database has none."""
+        return next((name for name, part in self.groups.items() if re.search(part, image_id)), "")

@@ -87,6 +87,7 @@ class FileEntry:
     label: Path
     label2: Path | None = None
     fov: Path | None = None
+    group: str = ""
 
     def size(self) -> tuple[int, int]:
         return read_size(self.image)

@@ -30,6 +30,7 @@ HRF = Description(
     address="https://www5.cs.fau.de/fileadmin/research/datasets/fundus-images/",
     archives=("all.zip",),
     ids=_IDS,
+    groups={"healthy": "_h$", "glaucoma": "_g$", "diabetic retinopathy": "_dr$"},
     patterns={
         # A label has the name of its image, so only its folder tells them apart.
         "label": r"(?:manual|label).*/(\d\d_(?:dr|g|h))",

@@ -1,4 +1,4 @@
-"""A user's CSV manifest: image, label and optionally label2, fov, subject and split."""
+"""A user's CSV manifest: image, label and optionally label2, fov, subject, group and split."""
 
 import csv
 import difflib
@@ -14,7 +14,7 @@ from databases.splits import train_on
 from databases.survey import Survey
 
 MAX_BYTES = 16 * 10**6  # over 100,000 lines
-_COLUMNS = (*FOLDERS, "subject", "split")
+_COLUMNS = (*FOLDERS, "subject", "group", "split")
 _SIDES = {"train": "train", "training": "train", "test": "test", "testing": "test"}
 
 type Rows = dict[int, dict[str, str]]  # by line number; empty cells are left out
@@ -30,6 +30,7 @@ def survey_manifest(manifest: Path) -> Survey:
             if role in rows[line]:
                 survey.files[role][image_id] = [_resolve(manifest, rows[line][role])]
     subjects = {image_id: rows[line].get("subject", image_id) for line, image_id in ids.items()}
+    survey.groups = {image_id: rows[line].get("group", "") for line, image_id in ids.items()}
     if any("subject" in row for row in rows.values()):
         survey.problems += [
             f"{manifest}, line {line}: the subject is empty. Fill it in on every line."
@@ -63,7 +64,7 @@ def _read_rows(manifest: Path) -> Rows:
                 return _rows(manifest, header, table[index + 1 :])
     raise DataError(
         f"{manifest} has no header with the columns image and label. "
-        "Add one; label2, fov, subject and split are optional."
+        "Add one; label2, fov, subject, group and split are optional."
     )
 
 

@@ -45,6 +45,7 @@ class Phantom:
 @dataclass(frozen=True)
 class PhantomEntry:
     seed: int
+    group: str = ""
 
     @property
     def id(self) -> str:

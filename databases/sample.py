@@ -32,6 +32,10 @@ class Entry(Protocol):
     def subject(self) -> str:
         """The person photographed, who is never on both sides of a split. By default the id."""
 
+    @property
+    def group(self) -> str:
+        """The kind of eye, such as its disease. Empty where the database states none."""
+
     def size(self) -> tuple[int, int]:
         """Return the width and height, without decoding."""
 

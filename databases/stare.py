@@ -7,6 +7,8 @@ _NUMBERS = (1, 2, 3, 4, 5, 44, 77, 81, 82, 139, 162, 163, 235, 236, 239, 240, 25
 _IDS = tuple(f"im{number:04}" for number in _NUMBERS)
 # Drawn once: the first ten ids after random.Random(0).shuffle.
 _HALF = tuple(f"im{number:04}" for number in (1, 3, 4, 139, 162, 163, 239, 255, 291, 319))
+# The paper's ten normal eyes. The other ten show pathology.
+_HEALTHY = tuple(f"im{number:04}" for number in (77, 81, 82, 162, 163, 235, 236, 239, 240, 255))
 
 STARE = Description(
     name="stare",
@@ -21,6 +23,7 @@ STARE = Description(
     address="https://cecas.clemson.edu/~ahoover/stare/probing/",
     archives=("stare-images.tar", "labels-ah.tar", "labels-vk.tar"),
     ids=_IDS,
+    groups={"healthy": "|".join(_HEALTHY), "abnormal": "im"},
     patterns={
         "image": r"/(im\d{4})",
         "label": r"/(im\d{4})[._-]ah",

@@ -28,6 +28,7 @@ class Survey:
     problems: list[str] = field(default_factory=list)
     splits: dict[str, Split] = field(default_factory=dict)
     refused: dict[str, str] = field(default_factory=dict)  # why this copy cannot serve a split
+    groups: dict[str, str] = field(default_factory=dict)  # by id
     notes: list[str] = field(default_factory=list)
 
     @property
@@ -57,7 +58,8 @@ class Survey:
                 elif not optional and not exempt:
                     self.problems.append(f"{self.location} has no {noun} for {image_id}.")
             if "image" in paths and "label" in paths:
-                self.entries.append(FileEntry(image_id, subjects.get(image_id, image_id), **paths))
+                subject, group = subjects.get(image_id, image_id), self.groups.get(image_id, "")
+                self.entries.append(FileEntry(image_id, subject, group=group, **paths))
 
 
 def distinct(paths: Sequence[Path]) -> list[Path]:

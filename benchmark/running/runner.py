@@ -170,6 +170,7 @@ def _record(
         ImageResult(
             id=name,
             subject=entry.subject,
+            group=entry.group,
             pixels=measured[name].facts.pixels,
             key=keys[name],
             parameters=value.get("parameters", {}),

@@ -24,6 +24,7 @@ from benchmark.storage.files import atomically, folder_name, write_file
 from benchmark.storage.formats import JsonFormat, npz_bytes
 from benchmark.storage.reading import read_npz, read_small, reading
 from benchmark.storage.spreadsheet import csv_text, original_text
+from databases.builtin import BUILTIN
 from methods.contract import PREPROCESS
 from methods.parameters import typed
 from methods.registry import PUBLISHED
@@ -105,6 +106,7 @@ class ImageResult:
     auc: float | None
     seconds: float | None
     extras: Mapping[str, float | None] = field(default_factory=dict)  # if they were asked for
+    group: str = ""  # such as the eye's disease
 
     @property
     def scores(self) -> Scores:
@@ -225,7 +227,7 @@ def _description(record: Record) -> bytes:
 def _images_table(record: Record) -> str:
     return csv_text(
         [
-            {"id": image.id, "subject": image.subject}
+            {"id": image.id, "subject": image.subject, "group": image.group}
             | image.counts._asdict()
             | vars(image.scores)
             # Reading computes these from the counts again, so more digits would only take room.
@@ -296,6 +298,7 @@ def _image_result(image_id: str, row: Mapping[str, str], run: _Run) -> ImageResu
     result = ImageResult(
         id=image_id,
         subject=original_text(row["subject"]),
+        group=original_text(row.get("group", "")) or _builtin_group(run.protocol, image_id),
         pixels=about.pixels,
         key=about.key,
         parameters=run.settings[about.setting],
@@ -312,6 +315,12 @@ def _image_result(image_id: str, row: Mapping[str, str], run: _Run) -> ImageResu
     ):
         raise ValueError(f"the scores of {image_id} are rounded, or not those of its counts")
     return result
+
+
+def _builtin_group(protocol: Protocol, image_id: str) -> str:
+    """Return the group that an id tells, for the records that do not store it."""
+    description = None if protocol.location else BUILTIN.get(protocol.database)
+    return description.group(image_id) if description else ""
 
 
 def _read_curves(path: Path, images: int) -> tuple[Curve, ...]:

@@ -8,6 +8,7 @@ phantom. Its setting and models come from four other phantoms, so that the phant
 import json
 import shutil
 import sqlite3
+from collections import Counter
 from contextlib import closing
 from pathlib import Path
 
@@ -135,3 +136,10 @@ def test_a_newer_result_is_not_overwritten(name, folder_db, cli):
     make_newer(path := next(Path("results").rglob(name)))
     assert "newer" in cli(*tune, "--set", "preprocess=authors", fails=True).err
     assert "otherwise" in path.read_text()
+
+
+def test_records_without_groups_get_those_of_a_builtin_database():
+    study = Path(__file__).parents[3] / "results/study"
+    for database, sizes in {"stare": [10, 10], "hrf": [10, 10, 10]}.items():
+        folder = next(path.parent for path in study.rglob(f"{database}/nguyen-*/run.json"))
+        assert [*Counter(image.group for image in read_record(folder).images).values()] == sizes
