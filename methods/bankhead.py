@@ -27,7 +27,10 @@ class Bankhead(ClassicalMethod):
     name = "bankhead"
     version = 1
     summary = "isotropic undecimated wavelet transform, thresholded at a fraction and cleaned"
-    citation = "Bankhead, Scholfield, McGeown, Curtis, PLoS ONE 7(3), e32435, 2012"
+    citation = (
+        "Bankhead, Scholfield, McGeown, Curtis, PLoS ONE 7(3), e32435, 2012, "
+        "doi:10.1371/journal.pone.0032435"
+    )
     presets: ClassVar[Mapping[str, Preset]] = grown_presets(
         "no setting by the authors: theirs for DRIVE",
         drive=Preset("the authors' setting", only_here={"working_mask": "green"}),

@@ -50,6 +50,7 @@ class Method(ABC):
     """A setting of a method. Each field is annotated with its `Parameter`."""
 
     name: ClassVar[str]
+    display_name: ClassVar[str] = ""  # in tables and figures; by default the name, capitalised
     version: ClassVar[int | str]  # raise it when results change, so that cached ones go
     model_version: ClassVar[int] = 1  # raise it only when saved models can no longer be used
     reusable: ClassVar[bool] = True  # whether equal versions promise equal results

@@ -25,7 +25,10 @@ class Nguyen(ClassicalMethod):
     name = "nguyen"
     version = 1
     summary = "line detectors of several lengths, standardised and averaged"
-    citation = "Nguyen, Bhuiyan, Park, Ramamohanarao, Pattern Recognition 46(3), 703-715, 2013"
+    citation = (
+        "Nguyen, Bhuiyan, Park, Ramamohanarao, Pattern Recognition 46(3), 703-715, 2013, "
+        "doi:10.1016/j.patcog.2012.08.009"
+    )
     presets: ClassVar[Mapping[str, Preset]] = {
         "drive": Preset("the authors' setting"),
         "stare": Preset("the authors' setting"),

@@ -35,7 +35,9 @@ class Soares(ClassicalMethod, PixelClassifier):
     name = "soares"
     version = 1
     summary = "Morlet wavelet features, classified by two Gaussian mixtures"
-    citation = "Soares, Leandro, Cesar, Jelinek, Cree, IEEE TMI 25(9), 2006"
+    citation = (
+        "Soares, Leandro, Cesar, Jelinek, Cree, IEEE TMI 25(9), 2006, doi:10.1109/TMI.2006.879967"
+    )
     presets: ClassVar[Mapping[str, Preset]] = grown_presets(
         "no setting by the authors: theirs for DRIVE",
         drive=Preset("the authors' setting"),

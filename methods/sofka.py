@@ -34,11 +34,12 @@ THRESHOLDS = evenly(-5, 25, 0.05)  # training and search choose among these
 @dataclass(frozen=True, kw_only=True)
 class Sofka(ClassicalMethod, Supervised):
     name = "sofka"
+    display_name = "Sofka-style"
     version = 1
     summary = (
         "matched filters, confidences and wall strengths, turned into a learnt likelihood ratio"
     )
-    citation = "Sofka, Stewart, IEEE TMI 25(12), 1531-1546, 2006"
+    citation = "Sofka, Stewart, IEEE TMI 25(12), 1531-1546, 2006, doi:10.1109/TMI.2006.884190"
     caveat = "a Sofka-style reconstruction, not the authors' executable"
     presets: ClassVar[Mapping[str, Preset]] = grown_presets("the default setting")
     shipped_variants = ({}, {"colour": "luminance"})

@@ -52,13 +52,13 @@ def as_markdown(table: Table) -> str:
 def as_latex(table: Table) -> str:
     """Return the table as a LaTeX float that needs no package."""
     marks = {"best": r"\textbf{{{}}}", "level": r"{}\rlap{{\dag}}"}
-    header, *rows = (" & ".join(cells) + r" \\" for cells in _aligned(table, _latex_text, marks))
+    header, *rows = (" & ".join(cells) + r" \\" for cells in _aligned(table, latex_text, marks))
     columns = "l" * table.text_columns + "r" * (len(table.header) - table.text_columns)
-    notes = " ".join(map(_latex_text, table.notes))
+    notes = " ".join(map(latex_text, table.notes))
     lines = [
         r"\begin{table}[htbp]",
         r"\centering\small",
-        rf"\caption{{{_latex_text(table.title)}}}",
+        rf"\caption{{{latex_text(table.title)}}}",
         rf"\begin{{tabular}}{{{columns}}}",
         *(r"\hline", header, r"\hline", *rows, r"\hline"),
         r"\end{tabular}",
@@ -114,12 +114,14 @@ _LATEX = {character: "\\" + character for character in "#$%&_{}"} | {
     "`": "{`}",
     "†": r"\dag{}",
     "±": r"$\pm$",
+    "“": "``",
+    "”": "''",
     "√": r"$\surd$",
 }
 _LATEX_LETTERS = "ÀÁÂÃÄÅÆÇÈÉÊËÌÍÎÏÑÒÓÔÕÖØÙÚÛÜÝßàáâãäåæçèéêëìíîïñòóôõöøùúûüýÿČčĚěŁłŘřŠšŽž°²×"
 
 
-def _latex_text(text: str) -> str:
+def latex_text(text: str) -> str:
     """Escape text for LaTeX. Letters that pdfLaTeX's fonts lack become code points."""
     characters = unicodedata.normalize("NFC", printable(text))
     return "".join(

@@ -20,14 +20,25 @@ class Score(NamedTuple):
     ranked: bool = False  # whether the highest is the best, so that tables mark it
     needs_score_map: bool = False
     version: int = 1  # raise it with the definition, so that cached values are computed again
+    citation: str = ""
 
+
+_CL_DICE = "doi:10.1109/CVPR46437.2021.01629"
+_AUPRC = "doi:10.1371/journal.pone.0118432"
+_USUAL_CITATIONS = {
+    "mcc": "doi:10.1016/0005-2795(75)90109-9",
+    "auc": "doi:10.1148/radiology.143.1.7063747",
+    "f1": "doi:10.2307/1932409",
+} | dict.fromkeys(["sn", "sp"], "doi:10.1136/bmj.308.6943.1552")
 
 EXTRA_SCORES = {
-    "cldice": Score("clDice", extras.cl_dice, ranked=True),
+    "cldice": Score("clDice", extras.cl_dice, ranked=True, citation=_CL_DICE),
     "thin_sn": Score("Thin Sn", extras.thin_sensitivity),
     "components": Score("Excess parts", extras.excess_components),
     "precision": Score("Precision", extras.precision),
-    "auprc": Score("AUPRC", extras.average_precision, ranked=True, needs_score_map=True),
+    "auprc": Score(
+        "AUPRC", extras.average_precision, ranked=True, needs_score_map=True, citation=_AUPRC
+    ),
 }
 
 
@@ -40,6 +51,11 @@ def extra_titles() -> dict[str, str]:
 
 def score_titles() -> dict[str, str]:
     return SCORE_TITLES | extra_titles()
+
+
+def score_citation(name: str) -> str:
+    extra = EXTRA_SCORES.get(name.removesuffix("_format1"))
+    return extra.citation if extra else _USUAL_CITATIONS.get(name, "")
 
 
 def is_ranked(name: str) -> bool:

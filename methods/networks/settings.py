@@ -88,6 +88,7 @@ class Network(LongTrained):
 @dataclass(frozen=True, kw_only=True)
 class Unet(Network):
     name = "unet"
+    display_name = "U-Net"
     version = 1
     summary = "a three-level U-Net on the whole picture: the landmark paper's baseline"
     citation = _PAPER
@@ -139,12 +140,14 @@ class Unet(Network):
 @dataclass(frozen=True, kw_only=True)
 class TransUnet(Unet):
     name = "transunet"
+    display_name = "TransUNet"
     summary = "that U-Net with a transformer at its lowest level, and an extra skip connection"
 
 
 @dataclass(frozen=True, kw_only=True)
 class TransUnetLandmark(TransUnet):
     name = "transunet-landmark"
+    display_name = "TransUNet with landmarks"
     version = 2
     summary = "that TransUNet, guided by self-supervised landmarks"
     studied: ClassVar[Variants] = (
