@@ -3,7 +3,6 @@
 import gzip
 import io
 import logging
-import threading
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -16,6 +15,7 @@ import PIL.Image
 from numpy.typing import NDArray
 from PIL.ImageFile import ImageFile
 
+from databases.dicom import SIGNATURE_BYTES, WARNING_FILTERS, dicom_header, starts_as_dicom
 from databases.errors import DataError
 
 if TYPE_CHECKING:
@@ -27,7 +27,6 @@ DEPTHS = (8, 10, 12, 14, 16)  # bits that cameras use of a 16-bit file
 _FORMATS = ("PPM", "JPEG", "PNG", "GIF", "BMP", "WEBP")
 _PILLOW_MODES = {"SEPARATED": "CMYK", "YCBCR": "YCbCr", "CIELAB": "LAB"}  # by TIFF's names
 _ORIENTATION = 274  # the tag's number, in TIFF and EXIF
-_HEADER_LOCK = threading.Lock()
 
 # They log harmless tags, and damage that gets an error of ours.
 for _library in ("tifffile", "imagecodecs"):
@@ -83,9 +82,15 @@ def _opened(path: File, classes: bool) -> Iterator[_Header]:
         with Path(path).open("rb") as file:
             start = file.peek(32)
             stream = _unzipped(file, path) if start.startswith(b"\x1f\x8b") else file
-            is_tiff = stream.read(2) in (b"II", b"MM")
+            signature = stream.read(SIGNATURE_BYTES)
             stream.seek(0)
-            header = _tiff_header(stream, path, classes) if is_tiff else _header(stream, path)
+            header: _Header
+            if starts_as_dicom(signature):
+                header = dicom_header(stream, path, MAX_BYTES)
+            elif signature.startswith((b"II", b"MM")):
+                header = _tiff_header(stream, path, classes)
+            else:
+                header = _header(stream, path)
             if header[0][0] * header[0][1] > MAX_MEGAPIXELS * 1e6:
                 raise too_large(path)
             yield header
@@ -94,7 +99,7 @@ def _opened(path: File, classes: bool) -> Iterator[_Header]:
     except PIL.Image.DecompressionBombError:
         raise too_large(path) from None
     except PIL.UnidentifiedImageError:
-        cause = f"is damaged or not a picture. Use one of TIFF, {', '.join(_FORMATS)}"
+        cause = f"is damaged or not a picture. Use one of DICOM, TIFF, {', '.join(_FORMATS)}"
         if start.startswith(b"version https://git-lfs"):
             cause = "is a Git LFS pointer, not a picture. Run `git lfs pull`"
         raise DataError(f"{path} {cause if start else 'is empty. Get a new copy'}.") from None
@@ -115,8 +120,7 @@ def _unzipped(file: IO[bytes], path: File) -> IO[bytes]:
 
 def _header(stream: IO[bytes], path: File) -> _Header:
     # Pillow warns of large or damaged headers, which get an error of their own here.
-    # Filters belong to the whole process, hence the lock; decoding runs outside it.
-    with _HEADER_LOCK, warnings.catch_warnings():
+    with WARNING_FILTERS, warnings.catch_warnings():
         warnings.filterwarnings("ignore", module=r"PIL\.")
         picture = PIL.Image.open(stream, formats=_FORMATS)
         # The base method, unlike PNG's own, decodes nothing.

@@ -9,6 +9,7 @@ from pathlib import Path, PurePath
 from typing import Literal
 
 from databases.decoding import read_size
+from databases.dicom import is_dicom
 from databases.errors import DataError
 from databases.fov import estimate_fov
 from databases.images import read_fov, read_image, read_label
@@ -25,6 +26,7 @@ _SUFFIXES = (
     *("jfif", "jif", "jpe", "jpeg", "jpg", "mpo", "pjpeg"),
     *("pbm", "pgm", "pnm", "ppm"),
     *("bmp", "btf", "dib", "gif", "png", "tif", "tiff", "webp"),
+    *("dcm", "dicom"),
 )
 
 
@@ -33,6 +35,11 @@ def picture_stem(path: PurePath) -> str | None:
     name = path.stem if path.suffix.lower() == ".gz" else path.name
     stem, _, suffix = name.rpartition(".")
     return stem if stem and suffix.lower() in _SUFFIXES else None
+
+
+def picture_name(path: Path) -> str | None:
+    """Return `picture_stem`, or the whole name of a DICOM file, which often has no suffix."""
+    return picture_stem(path) or (path.name if is_dicom(path) else None)
 
 
 def is_litter(name: str) -> bool:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from databases.builtin import BUILTIN, gather
 from databases.errors import DataError
-from databases.files import FOLDERS, Role, files_below, picture_stem
+from databases.files import FOLDERS, Role, files_below, picture_name
 from databases.splits import train_on
 from databases.survey import Survey
 
@@ -61,7 +61,7 @@ def _pictures(folder: Path | None) -> Iterator[tuple[str, Path]]:
     if folder is None:
         return
     for path in files_below(folder):
-        if stem := picture_stem(path):
+        if stem := picture_name(path):
             name = path.relative_to(folder).with_name(stem).as_posix()
             # macOS stores accents as separate characters.
             yield unicodedata.normalize("NFC", name), path

@@ -9,7 +9,7 @@ import numpy as np
 
 from benchmark.base.errors import require_known
 from benchmark.base.options import expand
-from benchmark.batch.task import Cell, Outcome, origin_of
+from benchmark.batch.task import Cell, Outcome, backdrop, origin_of
 from benchmark.running.segmenter import Segmenter
 from benchmark.storage.overlays import vessel_overlay
 from benchmark.storage.pictures import npy_bytes, png_bytes
@@ -54,7 +54,9 @@ class SegmentTask:
             "masks": lambda: png_bytes(result.mask),
             "scores": lambda: npy_bytes(result.score),
             "fov": lambda: png_bytes(fov),
-            "overlays": lambda: png_bytes(vessel_overlay(image, result.mask)),
+            "overlays": lambda: png_bytes(
+                vessel_overlay(backdrop(picture, image, fov), result.mask)
+            ),
         }
         percent = 100 * int(np.count_nonzero(result.mask)) / max(int(np.count_nonzero(fov)), 1)
         doubt = ""

@@ -13,6 +13,7 @@ from benchmark._version import __version__
 from benchmark.base.errors import is_out_of_memory
 from benchmark.running.segmenter import Segmenter
 from benchmark.settings.setting import fov_width
+from databases.dicom import is_dicom
 from databases.errors import DataError
 from databases.fov import estimate_fov, shows_several_eyes
 from databases.images import read_image
@@ -57,6 +58,11 @@ def origin_of(segmenter: Segmenter) -> dict[str, Cell]:
     method, model = segmenter.setting.method, segmenter.model
     cells: dict[str, Cell] = {"method": method.name, "method_version": str(method.version)}
     return cells | ({"model": segmenter.source, "model_digest": model.digest} if model else {})
+
+
+def backdrop(picture: str, image: Image, fov: Mask) -> Image:
+    """Return what overlays are drawn on. Beside the FOV, DICOM may show the patient's name."""
+    return image * fov[..., None] if is_dicom(Path(picture)) else image
 
 
 def failure(reason: str) -> Outcome:

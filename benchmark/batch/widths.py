@@ -8,7 +8,7 @@ from typing import ClassVar
 import numpy as np
 
 from benchmark.base.digests import file_digest, value_digest
-from benchmark.batch.task import Cell, Outcome, origin_of
+from benchmark.batch.task import Cell, Outcome, backdrop, origin_of
 from benchmark.running.segmenter import Segmenter
 from benchmark.settings.vessel_widths import (
     LENGTH_LIMIT,
@@ -80,7 +80,7 @@ class WidthsTask:
         segments = widths_at_scale(image, fov, self.min_length, vessels)
         files = {
             "segments": _table(SEGMENT_COLUMNS, map(_summary, segments)),
-            "edges": jpeg_bytes(edge_overlay(image, segments)),
+            "edges": jpeg_bytes(edge_overlay(backdrop(picture, image, fov), segments)),
         }
         if self.profiles:
             files["profiles"] = _table(PROFILE_COLUMNS, map(_profiles, segments))

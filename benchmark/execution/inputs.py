@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from benchmark.base.errors import BenchmarkError
-from databases.files import drive_as_folder, files_below, folded, picture_stem
+from databases.files import drive_as_folder, files_below, folded, picture_name, picture_stem
 
 
 class Inputs(NamedTuple):
@@ -32,7 +32,7 @@ def find_pictures(
         for path in files_below(root) if root.is_dir() else [root]:
             if path != root and is_output(path):
                 continue
-            if path == root or picture_stem(path):
+            if path == root or picture_name(path):
                 pictures[str(path)] = None
             else:
                 others[path.suffix.lower() or "no suffix"] += 1
@@ -40,8 +40,8 @@ def find_pictures(
     remark = f"Passed over, as they are not named as pictures: {kinds}." if others else ""
     if not pictures:
         raise BenchmarkError(
-            f"{roots[0]} holds no pictures. Expected JPEG, PNG, TIFF, PPM, BMP, GIF or WebP files, "
-            f"in it or in its subfolders. {remark}".rstrip()
+            f"{roots[0]} holds no pictures. Expected JPEG, PNG, TIFF, PPM, BMP, GIF, WebP or DICOM "
+            f"files, in it or in its subfolders. {remark}".rstrip()
         )
     return Inputs(roots, list(pictures), remark)
 
