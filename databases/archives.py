@@ -13,12 +13,12 @@ from tarfile import TarError
 from typing import Any
 from zipfile import BadZipFile
 
-from databases.builtin import identify
+from databases.builtin import identify, place
 from databases.description import Description
 from databases.errors import DataError
-from databases.files import FOLDERS, files_below, is_litter, picture_stem
+from databases.files import files_below, is_litter, picture_stem
 
-MAX_BYTES = 10**9  # per archive; the largest database, ARIA, has a third of that
+MAX_BYTES = 10**9  # per source, for each of a description's `gigabytes`
 
 # zipfile raises RuntimeError for an encrypted member or an unknown compression.
 _UNREADABLE = (OSError, EOFError, RuntimeError, TarError, BadZipFile, zlib.error, LZMAError)
@@ -34,14 +34,14 @@ def unpack(description: Description, sources: Sequence[Path], into: Path) -> Non
     """
     count = 0
     for source in sources:
-        before, room = count, MAX_BYTES
+        before, room = count, _limit(description)
         try:
             for member in _members(description, source):
                 if found := identify(description, member[0]):
                     count += 1
-                    room -= _write(member, into / str(count) / FOLDERS[found[0]], room)
+                    room -= _write(member, into / str(count) / place(*found), room)
                     if room < 0:
-                        raise _too_large(source)
+                        raise _too_large(description, source)
         except _UNREADABLE as error:
             cause = getattr(error, "strerror", None) or error
             raise DataError(f"{source.name} cannot be unpacked: {cause}.") from error
@@ -71,15 +71,15 @@ def _members(description: Description, source: Path) -> Iterator[Member]:
     elif tarfile.is_tarfile(source):
         with tarfile.open(source) as tar:
             for item in tar:
-                if item.offset_data + item.size > MAX_BYTES:
-                    raise _too_large(source)
+                if item.offset_data + item.size > _limit(description):
+                    raise _too_large(description, source)
                 name = _vetted(source, item.name, item.isfile() or item.isdir())
                 if name and item.isfile():
                     yield name, partial(tar.extractfile, item)
     elif zipfile.is_zipfile(source):
         with zipfile.ZipFile(source) as archive:
-            if sum(info.file_size for info in archive.infolist()) > MAX_BYTES:
-                raise _too_large(source)
+            if sum(info.file_size for info in archive.infolist()) > _limit(description):
+                raise _too_large(description, source)
             for info in archive.infolist():
                 name = _vetted(source, info.filename, not stat.S_ISLNK(info.external_attr >> 16))
                 if name and not info.is_dir():
@@ -96,5 +96,10 @@ def _vetted(source: Path, name: str, plain: bool) -> PurePath | None:
     return None if any(map(is_litter, path.parts)) else PurePath(source.stem, *path.parts)
 
 
-def _too_large(source: Path) -> DataError:
-    return DataError(f"{source.name} is refused: it unpacks to over {MAX_BYTES / 1e6:g} MB.")
+def _limit(description: Description) -> int:
+    return MAX_BYTES * description.gigabytes
+
+
+def _too_large(description: Description, source: Path) -> DataError:
+    megabytes = _limit(description) / 1e6
+    return DataError(f"{source.name} is refused: it unpacks to over {megabytes:g} MB.")

@@ -10,6 +10,7 @@ from pkgutil import resolve_name
 from databases.description import Description
 from databases.errors import DataError
 from databases.files import FOLDERS, Role, files_below, picture_stem
+from databases.splits import train_on
 from databases.survey import Candidates, Survey
 
 # A new database needs a line here and nothing else outside its own file.
@@ -19,10 +20,12 @@ _REGISTERED = (
     "databases.chase:CHASE",
     "databases.hrf:HRF",
     "databases.aria:ARIA",
+    "databases.fives:FIVES",
 )
 BUILTIN: Mapping[str, Description] = {
     description.name: description for description in map(resolve_name, _REGISTERED)
 }
+ALL = tuple(name for name, description in BUILTIN.items() if description.in_all)
 
 
 def named(text: str) -> Description | None:
@@ -38,13 +41,20 @@ def identify(description: Description, path: PurePath) -> tuple[Role, str] | Non
     """Return the role and id of a file, or None if it does not belong to the database."""
     if (stem := picture_stem(path)) is None:
         return None
-    text = f"{path.parent.name}/{stem}".lower().replace(" ", "")
+    text = f"{path.parent.parent.name}/{path.parent.name}/{stem}".lower().replace(" ", "")
     for role, pattern in description.patterns.items():
         if match := re.search(pattern + "$", text):
+            if description.training_folder:
+                return role, f"{match[1]}/{match[2].upper()}"
             if description.optional:
                 return role, match[1]
             return next(((role, id_) for id_ in description.ids if id_.lower() == match[1]), None)
     return None
+
+
+def place(role: Role, image_id: str) -> PurePath:
+    """Return the folder, below the database's, in which `identify` finds an imported file."""
+    return PurePath(image_id).parent / FOLDERS[role]
 
 
 def gather(description: Description, paths: Iterable[Path]) -> Candidates:
@@ -72,11 +82,10 @@ def locate(description: Description, data_dir: Path) -> tuple[Path, Candidates]:
 
 def how_to_get(description: Description, data_dir: Path | None = None) -> str:
     """Return the instructions for importing a database by hand."""
-    start = "Get" if description.downloadable else "Register and get"
-    archives = " ".join(description.archives)
+    archives, page = " ".join(description.archives), description.page or description.address
     data = f" --data {shlex.quote(str(data_dir))}" if data_dir else ""
     return (
-        f"{start} its files at {description.page or description.address} and run "
+        f"{description.how_to_fetch} its files at {page} and run "
         f"`benchmark data get {description.name} --from {archives}{data}`."
     )
 
@@ -92,6 +101,8 @@ def survey_builtin(description: Description, data_dir: Path) -> Survey:
     ids = {*files["image"], *files["label"]}
     if len(ids) < description.images:
         ids |= set(description.ids)
+    if folder := description.training_folder:
+        survey.splits["standard"] = train_on(name for name in ids if name.startswith(f"{folder}/"))
     if description.withheld and files["label"].keys().isdisjoint(description.withheld):
         ids -= set(description.withheld)
         files["label2"].clear()
@@ -103,12 +114,12 @@ def survey_builtin(description: Description, data_dir: Path) -> Survey:
         survey.refused = {name: refusal for name in survey.splits if name != "two-fold"}
     survey.groups = {image_id: description.group(image_id) for image_id in ids}
     survey.pair(ids, description.subjects, description.second_ids)
-    if description.optional:  # incomplete copies of such a database circulate
+    if description.optional or description.training_folder:  # no list says what a copy must hold
         if len(ids) != description.images:
             absent = ", ".join(name for name in description.optional if name not in ids)
             count = f"{len(ids)} of {description.images} images"
             survey.notes.append(count + (absent and f" (no {absent})"))
-        if not files["label2"]:
+        if len(description.observers) > 1 and not files["label2"]:
             survey.notes.append(f"observer {description.observers[0]} only")
     # Scores of a resized copy do not compare with published ones.
     with suppress(DataError):  # reported with the other headers

@@ -3,12 +3,13 @@
 import difflib
 import os
 import shlex
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import platformdirs
 
+from databases.builtin import ALL as ALL
 from databases.builtin import BUILTIN as BUILTIN
 from databases.builtin import locate, named, survey_builtin
 from databases.check import pixel_problems
@@ -18,7 +19,15 @@ from databases.folder import survey_folder
 from databases.manifest import survey_manifest
 from databases.phantom import phantom_entries
 from databases.sample import Database, Entry
-from databases.splits import SPLITS, Split, make_folds, two_fold_by_subject
+from databases.split_file import is_split_file, read_split
+from databases.splits import (
+    SPLITS,
+    Split,
+    leave_one_out,
+    make_folds,
+    parted_subjects,
+    two_fold_by_subject,
+)
 from databases.survey import Survey
 
 NAMES = (*BUILTIN, "phantom")
@@ -66,13 +75,14 @@ def is_present(name: str, data_dir: Path) -> bool:
 
 def open_database(name_or_path: str, data_dir: Path, split: str | None = None) -> Database:
     """Pair a database's files and check their headers, without decoding any pixels."""
-    split = (split or "standard").lower()
-    if split not in SPLITS:
-        raise DataError(f"There is no split '{split}'. {_suggest(split, SPLITS)}")
+    split = split or "standard"
+    if not is_split_file(split) and (split := split.lower()) not in SPLITS:
+        raise DataError(
+            f"There is no split '{split}'. {_suggest(split, SPLITS)} Your own is a .csv file."
+        )
     if builtin_name(name_or_path) == "phantom":
-        split, lists = _choose_split("phantom", split, {}, phantom_entries())
-        folds = make_folds(lists, phantom_entries())
-        return Database("phantom", split, folds, _PHANTOM_OBSERVERS, synthetic=True)
+        phantom = _divide(Survey("phantom", Path()), phantom_entries(), split)
+        return replace(phantom, observers=_PHANTOM_OBSERVERS, synthetic=True)
 
     survey = _survey(name_or_path, data_dir)
     builtin = named(name_or_path) is not None
@@ -84,20 +94,16 @@ def open_database(name_or_path: str, data_dir: Path, split: str | None = None) -
         count = f" ({len(problems) - 1} more so far)" if len(problems) > 1 else ""
         raise DataError(f"{problems[0]} Run `{check}` to list every problem{count}.")
 
-    entries = survey.entries
-    split, lists = _choose_split(survey.name, split, survey.splits, entries)
-    tested = {entry.id for fold in make_folds(lists, entries) for entry in fold.test}
-    second = all(entry.label2 for entry in entries if entry.id in tested)
-    if not second:
-        entries = [replace(entry, label2=None) for entry in entries]
-    return Database(
-        name=survey.name,
+    database = _divide(survey, survey.entries, split)
+    tested = database.test_entries
+    second = all(entry.label2 for entry in survey.entries if entry.id in tested)
+    if not second and survey.files["label2"]:
+        database = _divide(survey, [replace(entry, label2=None) for entry in survey.entries], split)
+    return replace(
+        database,
         location="" if builtin else str(survey.location),
-        split=split,
-        folds=make_folds(lists, entries),
         observers=survey.observers[: 2 if second else 1],
-        fov_source="database" if entries[0].fov else "estimated",
-        note=survey.note,
+        fov_source="database" if survey.entries[0].fov else "estimated",
     )
 
 
@@ -108,7 +114,8 @@ def check_database(name_or_path: str, data_dir: Path) -> Report:
         return Report("phantom", count, count, _PHANTOM_OBSERVERS)
     description = named(name_or_path)
     survey = _survey(name_or_path, data_dir)
-    problems = [*survey.problems, *survey.header_problems(), *pixel_problems(survey)]
+    empty = description.empty_labels if description else ()
+    problems = [*survey.problems, *survey.header_problems(), *pixel_problems(survey, empty)]
     note = survey.note
     if survey.refused and description:
         note += "; use `--split two-fold`"
@@ -133,15 +140,50 @@ def _survey(name_or_path: str, data_dir: Path) -> Survey:
     return survey_folder(path) if path.is_dir() else survey_manifest(path)
 
 
-def _choose_split(
-    name: str, split: str, stated: Mapping[str, Split], entries: Sequence[Entry]
-) -> tuple[str, Split]:
-    if split in stated:
-        return split, stated[split]
+def _divide(survey: Survey, entries: Sequence[Entry], split: str) -> Database:
+    """Divide entries by a split's name or file."""
+    file, path = survey.split_file if split == "standard" else None, ""
+    if is_split_file(split):
+        file = read_split(Path(split).expanduser(), [entry.id for entry in entries])
+        split, path = file.name, str(file.path.absolute())
+    warnings = []
+    if file:
+        listed = file.ids
+        folds = make_folds(file.folds, [entry for entry in entries if entry.id in listed])
+        if left_out := [entry.id for entry in entries if entry.id not in listed]:
+            count = f"{len(left_out)} of {len(entries)} images"
+            warnings.append(f"{file.path.name} leaves out {count} ({_some(left_out)})")
+        subjects = {entry.id: entry.subject for entry in entries} | file.subjects
+        if parted := parted_subjects(file.folds, subjects):
+            warnings.append(
+                f"{file.path.name} has eyes of one subject in both train and test "
+                f"({_some(parted)}), which may flatter the scores"
+            )
+    else:
+        split, lists = _named_split(survey, split, entries)
+        folds = make_folds(lists, entries)
+    if not all(fold.test for fold in folds):
+        raise DataError(
+            f"{survey.location} has no test image of the {split} split. Add them, or use "
+            "`--split two-fold`."
+        )
+    note, warning = ", ".join([*survey.notes, *warnings]), ", ".join(warnings)
+    return Database(survey.name, split, folds, (), split_file=path, note=note, warning=warning)
+
+
+def _named_split(survey: Survey, split: str, entries: Sequence[Entry]) -> tuple[str, Split]:
+    if split in survey.splits:
+        return split, survey.splits[split]
     if split in ("standard", "two-fold"):
         return "two-fold", two_fold_by_subject(entries)
-    offered = " or ".join(dict.fromkeys([*stated, "two-fold"]))
-    raise DataError(f"{name} has no split '{split}'. Use {offered}.")
+    if split == "leave-one-out":
+        return split, leave_one_out({entry.id: entry.subject for entry in entries})
+    offered = ", ".join(dict.fromkeys([*survey.splits, "two-fold", "leave-one-out"]))
+    raise DataError(f"{survey.name} has no split '{split}'. Use {offered} or a .csv file.")
+
+
+def _some(names: Sequence[str]) -> str:
+    return ", ".join(names[:3]) + f" and {len(names) - 3} more" * (len(names) > 3)
 
 
 def _suggest(text: str, names: Collection[str]) -> str:

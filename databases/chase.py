@@ -42,6 +42,7 @@ CHASE = Description(
         "standard": two_fold(_IDS, _HALF),
         "landmark": train_on(_LANDMARK_TRAINING),
         "first-n": train_on(_IDS[:8]),
+        "first-20": train_on(_IDS[:20]),
         "two-fold": two_fold(_IDS, _HALF),
     },
 )

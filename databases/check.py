@@ -1,5 +1,6 @@
 """Decodes every file of a database and lists what is wrong with the pixels."""
 
+from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import chain
@@ -15,13 +16,14 @@ from databases.survey import Survey
 _THREADS = 4  # bounds the memory: one decoded sample each
 
 
-def pixel_problems(survey: Survey) -> list[str]:
+def pixel_problems(survey: Survey, empty: Collection[str] = ()) -> list[str]:
+    """List the problems of every file. `empty` are the ids whose labels are published empty."""
     ids = sorted({name for files in survey.files.values() for name in files})
     with ThreadPoolExecutor(_THREADS) as pool:
-        return list(chain.from_iterable(pool.map(partial(_problems, survey), ids)))
+        return list(chain.from_iterable(pool.map(partial(_problems, survey, empty), ids)))
 
 
-def _problems(survey: Survey, name: str) -> list[str]:
+def _problems(survey: Survey, empty: Collection[str], name: str) -> list[str]:
     """Decode the files of one id, and compare its labels with its image."""
     problems = []
     decoded: dict[Role, tuple[Path, Any]] = {}
@@ -41,6 +43,6 @@ def _problems(survey: Survey, name: str) -> list[str]:
         problems += [
             f"{path} {doubt}. Check that it is the label of {name}."
             for path, label in decoded.values()
-            if (doubt := label_doubt(image, fov, label))
+            if (name not in empty or label.any()) and (doubt := label_doubt(image, fov, label))
         ]
     return problems

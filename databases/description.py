@@ -22,12 +22,15 @@ class Description:
     address: str  # the folder that holds the archives, or the page on which to register
     archives: tuple[str, ...]
     ids: tuple[str, ...]  # every copy has these
-    # Each ends "folder/stem" of a file, in any letter case and without spaces; its first group
+    # Each ends "folder/folder/stem" of a file, in any letter case and without spaces; its group
     # is the id. The first pattern that fits wins.
     patterns: Mapping[Role, str]
     splits: Mapping[str, Split]
     standard_split: str  # what the split `standard` is, in words; tables print it
     downloadable: bool = True
+    how_to_fetch: str = "Get"  # starts the instructions for importing it
+    gigabytes: int = 1  # the most that an archive or a folder may unpack to
+    in_all: bool = True  # whether `--db all` and the study include it
     official_split: bool = False  # whether `standard` is the split of the database's makers
     page: str = ""  # where a browser finds the archives, if not at the address
     aliases: tuple[str, ...] = ()
@@ -38,6 +41,10 @@ class Description:
     optional: tuple[str, ...] = ()
     second_ids: tuple[str, ...] = ()  # what the second observer labelled, if not everything
     withheld: tuple[str, ...] = ()  # test images whose labels the official download lacks
+    empty_labels: tuple[str, ...] = ()  # published so; no fault of a copy
+    # Where folders make the standard split, the one that trains. Patterns then have two groups,
+    # the folder and the name, and every id "folder/NAME" is taken.
+    training_folder: str = ""
 
     def group(self, image_id: str) -> str:
         """Return the group of an image; empty if the database has none."""

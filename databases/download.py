@@ -10,12 +10,12 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from databases import archives
-from databases.builtin import gather, how_to_get, locate, survey_builtin
+from databases.builtin import gather, how_to_get, locate, place, survey_builtin
 from databases.catalog import describe, is_present
 from databases.decoding import read_size
 from databases.description import Description
 from databases.errors import DataError
-from databases.files import FOLDERS, Role, files_below, read_role
+from databases.files import Role, files_below, read_role
 from databases.survey import distinct
 
 TIMEOUTS = (30.0, 60.0)  # seconds to connect, and of silence once connected
@@ -30,7 +30,7 @@ def download(name: str, data_dir: Path, progress: Progress | None = None) -> Pat
     description = describe(name)
     way_out = how_to_get(description, data_dir)
     if not description.downloadable:
-        raise DataError(f"{description.title} is not openly offered. {way_out}")
+        raise DataError(f"{description.title} has to be imported. {way_out}")
     if is_present(name, data_dir) and _is_complete(description, data_dir):
         return locate(description, data_dir)[0]
     base = (os.environ.get("BENCHMARK_MIRROR") or description.address).rstrip("/")
@@ -133,7 +133,7 @@ def _stage(description: Description, sources: Sequence[Path], staging: Path) -> 
     unpacked, staged = staging / "unpacked", staging / description.title
     archives.unpack(description, sources, unpacked)
     for role, ids in gather(description, files_below(unpacked)).items():
-        for paths in ids.values():
+        for image_id, paths in ids.items():
             path, *others = distinct(paths)
             if others:
                 raise DataError(f"The sources hold {path.name} and a different {others[0].name}.")
@@ -141,7 +141,7 @@ def _stage(description: Description, sources: Sequence[Path], staging: Path) -> 
                 read_size(path)
             except DataError as error:
                 raise DataError(str(error).replace(str(path), path.name)) from error
-            _move(path, staged / FOLDERS[role])
+            _move(path, staged / place(role, image_id))
     return staged
 
 
@@ -154,7 +154,7 @@ def _install(description: Description, staged: Path, data_dir: Path) -> Path:
         for image_id, (path,) in ids.items():
             damaged = [_set_aside_if_damaged(role, old) for old in present[role].get(image_id, [])]
             if all(damaged):
-                _move(path, root / FOLDERS[role])
+                _move(path, root / place(role, image_id))
     return root
 
 

@@ -21,6 +21,7 @@ DRIVE = Description(
     address="https://drive.grand-challenge.org/",
     archives=("training.zip", "test.zip"),
     downloadable=False,
+    how_to_fetch="Register and get",
     official_split=True,
     ids=_IDS,
     second_ids=_TEST,

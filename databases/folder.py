@@ -9,6 +9,7 @@ from pathlib import Path
 from databases.builtin import BUILTIN, gather
 from databases.errors import DataError
 from databases.files import FOLDERS, Role, files_below, picture_name
+from databases.split_file import SPLIT_FILE, read_split
 from databases.splits import train_on
 from databases.survey import Survey
 
@@ -49,10 +50,15 @@ def survey_folder(root: Path) -> Survey:
             f"{root} is not a database. Expected pictures in images/ and labels/ (optionally "
             "labels2/ and fov/), paired by file name, or the path of a CSV manifest."
         )
-    if "ts" in parts:
-        training = (name for name, path in images if path.is_relative_to(folders["imagestr"]))
-        survey.splits["standard"] = train_on(training)
-    survey.pair(files["image"], subjects={})
+    subjects, tested = {}, set[str]()
+    if (root / SPLIT_FILE).exists():
+        survey.split_file = stated = read_split(root / SPLIT_FILE, files["image"])
+        subjects, survey.groups = stated.subjects, stated.groups
+        tested = tested.union(*(test for _, test in stated.folds))
+    elif "ts" in parts:
+        tested = {name for name, path in images if not path.is_relative_to(folders["imagestr"])}
+        survey.splits["standard"] = train_on(files["image"].keys() - tested)
+    survey.pair(files["image"], subjects, second_ids=tested)
     return survey
 
 

@@ -33,7 +33,7 @@ HRF = Description(
     groups={"healthy": "_h$", "glaucoma": "_g$", "diabetic retinopathy": "_dr$"},
     patterns={
         # A label has the name of its image, so only its folder tells them apart.
-        "label": r"(?:manual|label).*/(\d\d_(?:dr|g|h))",
+        "label": r"(?:manual|label)[^/]*/(\d\d_(?:dr|g|h))",
         "image": r"/(\d\d_(?:dr|g|h))",
         "fov": r"/(\d\d_(?:dr|g|h))_mask",
     },

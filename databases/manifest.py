@@ -1,28 +1,20 @@
 """A user's CSV manifest: image, label and optionally label2, fov, subject, group and split."""
 
-import csv
-import difflib
-import io
 import os
-import re
 from collections import Counter
 from pathlib import Path
 
-from databases.errors import DataError
+from databases.csv_rows import SIDES, Rows, read_rows
 from databases.files import FOLDERS, drive_as_folder, picture_stem
 from databases.splits import train_on
 from databases.survey import Survey
 
-MAX_BYTES = 16 * 10**6  # over 100,000 lines
-_COLUMNS = (*FOLDERS, "subject", "group", "split")
-_SIDES = {"train": "train", "training": "train", "test": "test", "testing": "test"}
-
-type Rows = dict[int, dict[str, str]]  # by line number; empty cells are left out
+_OPTIONAL = ("label2", "fov", "subject", "group", "split")
 
 
 def survey_manifest(manifest: Path) -> Survey:
     survey = Survey(manifest.stem, manifest)
-    rows = _read_rows(manifest)
+    rows = read_rows(manifest, ("image", "label"), _OPTIONAL)
     images = _image_paths(survey, rows)
     ids = _ids(images)
     for line, image_id in ids.items():
@@ -44,64 +36,6 @@ def survey_manifest(manifest: Path) -> Survey:
         tested = set(ids.values()) - training
     survey.pair(ids.values(), subjects, second_ids=tested)
     return survey
-
-
-def _read_rows(manifest: Path) -> Rows:
-    try:
-        if manifest.stat().st_size > MAX_BYTES:
-            raise DataError(f"{manifest} has over {MAX_BYTES / 1e6:g} MB. Is it the manifest?")
-        text = manifest.read_text(encoding="utf-8-sig")
-        tables = [_table(text, delimiter) for delimiter in ",;\t"]
-    except OSError as error:
-        raise DataError(f"{manifest} cannot be read: {error.strerror}. Check the path.") from None
-    except UnicodeDecodeError, csv.Error:
-        raise DataError(f"{manifest} is not CSV in UTF-8. Save it as 'CSV UTF-8'.") from None
-    for table in tables:
-        for index, (_, cells) in enumerate(table):
-            header = [cell.lower() for cell in cells]
-            if "image" in header and "label" in header:
-                _check_header(manifest, header)
-                return _rows(manifest, header, table[index + 1 :])
-    raise DataError(
-        f"{manifest} has no header with the columns image and label. "
-        "Add one; label2, fov, subject, group and split are optional."
-    )
-
-
-def _table(text: str, delimiter: str) -> list[tuple[int, list[str]]]:
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-    return [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
-
-
-def _check_header(manifest: Path, header: list[str]) -> None:
-    """Refuse repeated and mistyped columns. An ignored `split` would change the protocol."""
-    absent = [column for column in _COLUMNS if column not in header]
-    for name in header:
-        if name in _COLUMNS:
-            if header.count(name) > 1:
-                raise DataError(f"{manifest} has two columns named {name}. Remove one.")
-        elif re.fullmatch(r"label\d", name):
-            continue  # a further observer
-        elif near := difflib.get_close_matches(re.sub(r"[ _-]", "", name), absent, 1, 0.8):
-            raise DataError(
-                f"{manifest} has a column '{name}'. Rename it to '{near[0]}' if that is meant, "
-                "or else to something unlike it."
-            )
-
-
-def _rows(manifest: Path, header: list[str], table: list[tuple[int, list[str]]]) -> Rows:
-    rows = {}
-    for line, cells in table:
-        if any(cells[len(header) :]):
-            raise DataError(
-                f"{manifest}, line {line}: more cells than columns. Quote names that hold commas."
-            )
-        row = {k: cell for k, cell in zip(header, cells, strict=False) if cell and k in _COLUMNS}
-        if row and [cell.lower() for cell in cells] != header:
-            rows[line] = row
-    if not rows:
-        raise DataError(f"{manifest} lists no images. Add a line for each below the header.")
-    return rows
 
 
 def _resolve(manifest: Path, cell: str) -> Path:
@@ -142,7 +76,7 @@ def _stated_training(
     sides: dict[str, set[str]] = {"train": set(), "test": set()}
     for line, image_id in ids.items():
         stated = rows[line].get("split", "")
-        if side := _SIDES.get(stated.lower()):
+        if side := SIDES.get(stated.lower()):
             sides[side].add(image_id)
         else:
             survey.problems.append(

@@ -21,8 +21,7 @@ _REMEDY = "save H x W numbers, those of the vessel class alone"
 def read_prediction(path: Path) -> Pixels:
     """Return a mask or a score map: H x W, in the file's own type."""
     if path.suffix.lower() in ARRAY_SUFFIXES:
-        values = _vessel_class(_stored_array(path), path)
-        return np.array(values, values.dtype.newbyteorder("="), order="C")
+        return np.array(as_prediction(_stored_array(path), path))  # a copy lets go of the file
     pixels = decode(path, classes=True)
     # Floats have no alpha; among integers, only the sum tells classes from grey and alpha.
     if pixels.shape[2] == 2 and (pixels.dtype.kind == "f" or _sums_to_one(pixels)):
@@ -36,6 +35,18 @@ def read_prediction(path: Path) -> Pixels:
     return np.ascontiguousarray(level)
 
 
+def as_prediction(array: object, what: object) -> Pixels:
+    """Return a caller's mask or score map as H x W, in its own type. Errors call it `what`."""
+    try:
+        given = np.asarray(array)
+    except (TypeError, ValueError, RuntimeError) as error:  # as for a tensor with a gradient
+        raise DataError(f"{what} does not convert to a NumPy array: {error}") from error
+    if given.dtype == object:
+        raise DataError(f"{what} is a {type(array).__name__}, not an array: {_REMEDY}.")
+    values = _vessel_class(_classes_last(given, what), what)
+    return np.require(values, values.dtype.newbyteorder("="), ["C", "W"])
+
+
 def read_prediction_size(path: Path) -> tuple[int, int]:
     """Return the width and height."""
     if path.suffix.lower() not in ARRAY_SUFFIXES:
@@ -45,7 +56,6 @@ def read_prediction_size(path: Path) -> tuple[int, int]:
 
 
 def _stored_array(path: Path) -> Pixels:
-    """Return H x W x classes, without the axes of length 1 that networks add."""
     try:
         stored = _mapped(path)
         if not isinstance(stored, np.ndarray):
@@ -55,13 +65,18 @@ def _stored_array(path: Path) -> Pixels:
         raise
     except (*_DAMAGE, zipfile.BadZipFile, zlib.error) as error:
         raise DataError(f"{path} is damaged or holds no numbers ({error}): {_REMEDY}.") from error
+    return _classes_last(stored, path)
+
+
+def _classes_last(stored: Pixels, what: object) -> Pixels:
+    """Return H x W x classes, without the axes of length 1 that networks add."""
     values = stored.squeeze()
     values = np.moveaxis(values, 0, 2) if values.ndim == 3 and len(values) == 2 else values
     is_map = values.ndim == 2 or values.shape[2:] == (2,)
     if not (is_map and values.size and values.dtype.kind in "biuf"):
-        raise DataError(f"{path} holds {stored.dtype} of shape {stored.shape}: {_REMEDY}.")
+        raise DataError(f"{what} holds {stored.dtype} of shape {stored.shape}: {_REMEDY}.")
     if values.shape[0] * values.shape[1] > MAX_MEGAPIXELS * 1e6:
-        raise too_large(path)
+        raise too_large(str(what))
     return np.atleast_3d(np.asarray(values))
 
 
@@ -89,10 +104,10 @@ def _from_archive(archive: np.lib.npyio.NpzFile, path: Path) -> Pixels:
     return np.asarray(archive[keys[0]])
 
 
-def _vessel_class(values: Pixels, path: Path) -> Pixels:
+def _vessel_class(values: Pixels, what: object) -> Pixels:
     if values.shape[2] == 2 and not _sums_to_one(values):
         raise DataError(
-            f"{path} holds two maps that do not sum to 1, as the probabilities of background and "
+            f"{what} holds two maps that do not sum to 1, as the probabilities of background and "
             f"vessel would. Apply the softmax, or {_REMEDY}."
         )
     return values[..., -1]

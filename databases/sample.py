@@ -59,7 +59,9 @@ class Database:
     location: str = ""  # absolute path of a user's folder or manifest
     fov_source: str = "database"  # or "estimated"
     synthetic: bool = False
+    split_file: str = ""  # absolute path of the file that --split named
     note: str = ""  # what any figure must add, such as an incomplete copy
+    warning: str = ""  # the part of the note that concerns a user's split
 
     @property
     def builtin(self) -> bool:
@@ -87,4 +89,4 @@ class Database:
 
 
 def _by_id(entries: Iterable[Entry]) -> dict[str, Entry]:
-    return {entry.id: entry for entry in sorted(entries, key=lambda entry: entry.id)}
+    return dict(sorted({entry.id: entry for entry in entries}.items()))

@@ -2,11 +2,13 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
+from databases.errors import DataError
 from databases.sample import Entry, Fold
 
-SPLITS = ("standard", "landmark", "first-n", "two-fold")
+SPLITS = ("standard", "landmark", "first-n", "first-20", "two-fold", "leave-one-out")
+MOST_FOLDS = 1000
 
 type Split = tuple[tuple[frozenset[str], frozenset[str]], ...]  # each fold's training and test ids
 
@@ -22,8 +24,22 @@ def two_fold(ids: Iterable[str], half: Iterable[str]) -> Split:
     return (first, second), (second, first)
 
 
-def leave_one_out(ids: Sequence[str]) -> Split:
-    return tuple((frozenset(ids) - {name}, frozenset({name})) for name in ids)
+def leave_one_out(subjects: Mapping[str, str]) -> Split:
+    """Return a fold for each subject, which tests that subject's images. `subjects` is by id."""
+    images: dict[str, set[str]] = {}
+    for image_id, subject in subjects.items():
+        images.setdefault(subject, set()).add(image_id)
+    require_few_folds(len(images), "leave-one-out")
+    ids = frozenset(subjects)
+    return tuple((ids - test, frozenset(test)) for test in images.values())
+
+
+def require_few_folds(count: int, split: str) -> None:
+    if count > MOST_FOLDS:
+        raise DataError(
+            f"{split} would make {count} folds, and {MOST_FOLDS} is the limit. "
+            "Use `--split two-fold`, or a CSV file of fewer folds."
+        )
 
 
 def two_fold_by_subject(entries: Sequence[Entry]) -> Split:
@@ -46,10 +62,18 @@ def _digest(subject: str) -> bytes:
 
 def make_folds(split: Split, entries: Sequence[Entry]) -> tuple[Fold, ...]:
     """Apply a split to entries. An id that it does not list is tested in the first fold."""
-    listed = {name for train, test in split for name in train | test}
-    unlisted = {entry.id for entry in entries} - listed
+    by_id = {entry.id: entry for entry in entries}
+    unlisted = frozenset(by_id).difference(*(side for fold in split for side in fold))
     split = ((split[0][0], split[0][1] | unlisted), *split[1:])
     return tuple(
-        Fold(tuple(e for e in entries if e.id in train), tuple(e for e in entries if e.id in test))
-        for train, test in split
+        Fold(*(tuple(entry for name, entry in by_id.items() if name in side) for side in fold))
+        for fold in split
     )
+
+
+def parted_subjects(split: Split, subjects: Mapping[str, str]) -> list[str]:
+    """Return the subjects that have images on both sides of a fold. `subjects` is by id."""
+    parted: set[str] = set()
+    for train, test in split:
+        parted |= {subjects[name] for name in train} & {subjects[name] for name in test}
+    return sorted(parted)

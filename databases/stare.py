@@ -32,7 +32,7 @@ STARE = Description(
     standard_split="two-fold cross-validation, drawn once; every image is scored",
     splits={
         "standard": two_fold(_IDS, _HALF),
-        "landmark": leave_one_out(_IDS),
+        "landmark": leave_one_out({name: name for name in _IDS}),
         "first-n": train_on(_IDS[:10]),
         "two-fold": two_fold(_IDS, _HALF),
     },

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from databases.files import FileEntry, Role
+from databases.split_file import SplitFile
 from databases.splits import Split
 
 _NOUNS: Mapping[Role, str] = {
@@ -27,6 +28,7 @@ class Survey:
     entries: list[FileEntry] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
     splits: dict[str, Split] = field(default_factory=dict)
+    split_file: SplitFile | None = None  # states the standard split
     refused: dict[str, str] = field(default_factory=dict)  # why this copy cannot serve a split
     groups: dict[str, str] = field(default_factory=dict)  # by id
     notes: list[str] = field(default_factory=list)

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from benchmark.fitting.search.outcome import Outcome
+    from benchmark.running.outside.given import Arrays
     from benchmark.running.predicting import Predicted
     from benchmark.settings.setting import MethodName
     from benchmark.storage.records import Record
@@ -41,13 +42,14 @@ def run(
     objective: str = "acc",
     model: Name | None = None,
     train_db: Name | None = None,
-    split: str | None = None,
+    split: Name | None = None,
     region: str = "fov",
     average: str = "images",
     extras: bool = False,
     save: str | Sequence[str] = (),
     out: Name | None = None,
     seed: int = 0,
+    seeds: int = 1,
     jobs: int | None = None,
     scheduler: str | None = None,
     max_minutes: float | None = None,
@@ -69,7 +71,7 @@ def run(
     Returns
     -------
     pandas.DataFrame
-        A row per database and method, and one for each second observer.
+        A row per database, method and seed, and one for each second observer.
     """
     from benchmark.running import runner
 
@@ -87,7 +89,7 @@ def tune(
     max_rounds: int | None = None,
     random_start: bool = False,
     train_db: Name | None = None,
-    split: str | None = None,
+    split: Name | None = None,
     region: str = "fov",
     average: str = "images",
     extras: bool = False,
@@ -141,7 +143,7 @@ def train(
     out: Name | None = None,
     params: Name = "published",
     objective: str = "acc",
-    split: str | None = None,
+    split: Name | None = None,
     seed: int = 0,
     jobs: int | None = None,
     scheduler: str | None = None,
@@ -179,16 +181,18 @@ def train(
 
 @public(_rows)
 def score(
-    predictions: Name,
+    predictions: Name | Arrays,
     db: Name,
     name: str | None = None,
     *,
     threshold: float | None = None,
-    train_predictions: Name | None = None,
+    train_predictions: Name | Arrays | None = None,
     objective: str = "acc",
     resize: bool = False,
     crop: str | None = None,
-    split: str | None = None,
+    seed: int | None = None,
+    train_db: Name | None = None,
+    split: Name | None = None,
     region: str = "fov",
     average: str = "images",
     extras: bool = False,
@@ -202,22 +206,26 @@ def score(
 
     Parameters
     ----------
-    predictions : path
-        A folder of masks or score maps, named for their images.
+    predictions : path or mapping
+        A folder of masks or score maps, named for their images. In Python also {id: array}.
     db : str or path
         A built-in database, a folder or a CSV manifest.
     name : str, optional
         The name of the row. By default that of the folder.
     threshold : float, optional
         Where score maps are cut. By default 0.5.
-    train_predictions : path, optional
-        Choose the threshold on this folder of maps of the training images.
+    train_predictions : path or mapping, optional
+        Choose the threshold on these maps of the training images.
     objective : str
         The score which that threshold maximises: acc or mcc.
     resize : bool
         Stretch predictions to the size of their images.
     crop : str, optional
         Where the image lies in a padded prediction: corner or centre.
+    seed : int, optional
+        The seed of the training. Each seed adds a run to the row of this `name`.
+    train_db : str or path, optional
+        What the model was trained on: a database, any other name, or none. By default `db`.
 
     Returns
     -------
@@ -227,9 +235,9 @@ def score(
     from benchmark.running.outside.scoring import score_predictions
 
     options = resolve_options(locals())
-    training = None if train_predictions is None else Path(train_predictions)
-    folder = Path(predictions)
-    return score_predictions(folder, fspath(db), name, options, threshold, training, resize, crop)
+    return score_predictions(
+        predictions, fspath(db), name, options, threshold, train_predictions, resize, crop, seed
+    )
 
 
 @public(unchanged)
@@ -244,7 +252,7 @@ def predict(
     vessel_percent: float | None = None,
     use_labels: bool = False,
     max_images: int = 30,
-    split: str | None = None,
+    split: Name | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
     data: Name | None = None,

@@ -33,8 +33,8 @@ class Options:
         Use this model instead of training one: shipped, or a model's file.
     train_db : str or path, optional
         Train or tune on this database, and score on `db`.
-    split : str, optional
-        standard, landmark, first-n or two-fold. By default the database's own.
+    split : str or path, optional
+        standard (the default), landmark, first-n, first-20, two-fold, leave-one-out or a CSV file.
     region : str
         The pixels that count: fov or frame.
     average : str
@@ -43,6 +43,8 @@ class Options:
         Add clDice, thin-vessel Sn, components, precision and AUPRC.
     seed : int
         Seeds training. It never changes a split.
+    seeds : int
+        Train so many times, with the seeds from `seed` upwards. The runs make one row.
     jobs : int, optional
         Images at a time. By default one per core, up to 8.
     scheduler : str, optional
@@ -70,6 +72,7 @@ class Options:
     average: str = "images"
     extras: bool = False
     seed: int = 0
+    seeds: int = 1
     jobs: int | None = None
     scheduler: str | None = None
     max_minutes: float | None = None
@@ -96,6 +99,7 @@ class Options:
             raise BenchmarkError(f"--device {self.device} is not valid: give cpu, cuda or cuda:N.")
         require_count("--jobs", self.jobs, 1)
         require_count("--seed", self.seed, 0)
+        require_count("--seeds", self.seeds, 1)
         if self.max_minutes is not None and not self.max_minutes > 0:
             raise BenchmarkError(
                 f"--max-minutes {self.max_minutes} is not valid: give more than 0."
@@ -108,7 +112,7 @@ def resolve_options(arguments: Mapping[str, Any], own: Iterable[str] = ()) -> Op
     `own` names the arguments that share an option's name, but mean something else here.
     """
     conversions: dict[str, Callable[[Any], object]] = {
-        **dict.fromkeys(["params", "model", "train_db"], fspath),
+        **dict.fromkeys(["params", "model", "train_db", "split"], fspath),
         **dict.fromkeys(["data", "results", "out"], Path),
         "save": lambda kinds: expand(listed(kinds), PICTURES),
     }

@@ -28,6 +28,8 @@ def run(call: Callable[[], list[Record]], format: str = "text") -> None:
 def score(call: Callable[[], list[Record]], format: str = "text") -> None:
     """benchmark score my-maps --db drive --name mine
 
+    benchmark score seed-2-maps --db stare --name mine --seed 2 --train-db drive
+
     benchmark score test-maps --db drive --name mine --train-predictions training-maps
     """
     from benchmark.reporting.tables import FORMATS, render

@@ -3,6 +3,8 @@
 import time
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from copy import copy
+from dataclasses import replace
 from functools import cached_property, partial
 from statistics import median_high
 from typing import NamedTuple
@@ -57,6 +59,14 @@ class Context:
             self._run_ids[method, database] = run
             self.unchecked_runs += [run] if resumed else []
         return self._run_ids[method, database]
+
+    def with_seed(self, seed: int | None) -> Context:
+        """Return a context that trains under another seed, and shares all else with this one."""
+        if seed is None or seed == self.options.seed:
+            return self
+        other = copy(self)
+        other.options, other.cache = replace(self.options, seed=seed), self.cache
+        return other
 
     def is_overdue(self) -> bool:
         limit = self.options.max_minutes

@@ -8,7 +8,14 @@ from pathlib import Path
 from benchmark.base.console import progress, say
 from benchmark.base.errors import BenchmarkError
 from benchmark.base.options import Options, expand
-from databases.catalog import BUILTIN, builtin_name, default_data_dir, is_present, open_database
+from databases.catalog import (
+    ALL,
+    BUILTIN,
+    builtin_name,
+    default_data_dir,
+    is_present,
+    open_database,
+)
 from databases.download import download
 from databases.errors import DataError
 from databases.sample import Database
@@ -18,7 +25,7 @@ def open_databases(names: Sequence[str], options: Options) -> list[Database]:
     """Open databases by name. For `all`, one that cannot be downloaded is left out with a note."""
     data = options.data or default_data_dir()
     databases = {}
-    for given in expand(names, BUILTIN):
+    for given in expand(names, ALL):
         name = builtin_name(given)
         if name and not is_present(name, data):
             try:
@@ -29,6 +36,8 @@ def open_databases(names: Sequence[str], options: Options) -> list[Database]:
                 say(f"Left out {name}: {error}")
                 continue
         database = open_database(given, data, options.split)
+        if database.warning:
+            say(f"warning: in {database.name}, {database.warning}.")
         databases[database.name, database.location] = database
     if not databases:
         raise BenchmarkError(f"{data} holds no database. Try --db phantom, which needs none.")

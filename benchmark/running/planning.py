@@ -46,8 +46,11 @@ def refuse_unused_options(methods: Collection[type[Method]], options: Options) -
         raise BenchmarkError(
             f"--objective {options.objective} changes nothing without --params tuned or predicted."
         )
-    if options.model and not any(issubclass(method, Supervised) for method in methods):
+    has_supervised = any(issubclass(method, Supervised) for method in methods)
+    if options.model and not has_supervised:
         raise BenchmarkError("--model is for supervised methods, and this run has none.")
+    if options.seeds > 1 and (options.model or not has_supervised):
+        raise BenchmarkError("--seeds repeats a method's training, and this run has none.")
     has_network = any(issubclass(method, LongTrained) for method in methods)
     if options.device.startswith("cuda") and not has_network:
         raise BenchmarkError("--device is for the built-in networks, and this run has none.")
@@ -86,8 +89,7 @@ def make_plan(
     params, settings = chosen
     model, seed, notes = None, None, [method.caveat]
     if source:
-        place = f" ({value_digest(source.location)[:6]})" if source.location else ""
-        params = replace(params, trained_on=source.name + place)
+        params = replace(params, trained_on=source_name(source))
     if issubclass(method, Supervised) and options.model:
         pairs = [with_model(setting, options.model) for setting in settings]
         settings, model = [setting for setting, _ in pairs], pairs[0][1]
@@ -110,6 +112,11 @@ def make_plan(
         known.update(context.stored_fingerprints(source.training_entries if source else fold.train))
     refuse_leaks(database, method.name, context, seen, source)
     return plan
+
+
+def source_name(source: Database) -> str:
+    """Return a database as `trained_on` stores it. A digest tells users' folders apart."""
+    return source.name + (f" ({value_digest(source.location)[:6]})" if source.location else "")
 
 
 def _choose_settings(

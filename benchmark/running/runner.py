@@ -65,8 +65,11 @@ def run(
     with open_context(options) as context:
         plans = make_plans(databases, methods, context, source)
         context.say(left_out_of_all(method_names, "benchmark run --db DB --method NAME"))
-        groups = batched(plans, len(methods), strict=True)
-        return [record for group in groups for record in score(group[0].database, group, context)]
+        records = []
+        for group in batched(plans, len(methods), strict=True):
+            runs = [run for plan in group for run in _runs(plan, options.seeds)]
+            records += score(group[0].database, runs, context)
+        return records
 
 
 def score(database: Database, plans: Sequence[Plan], context: Context) -> list[Record]:
@@ -74,7 +77,8 @@ def score(database: Database, plans: Sequence[Plan], context: Context) -> list[R
     options = context.options
     entrants, folders = [], [_picture_folder(plan, database, options) for plan in plans]
     for plan, folder in zip(plans, folders, strict=True):
-        pairs = zip(plan.settings, fold_models(plan, database, context), strict=True)
+        models = fold_models(plan, database, context.with_seed(plan.contender.seed))
+        pairs = zip(plan.settings, models, strict=True)
         method = plan.settings[0].method
         run = context.run_id(method, database.name)
         trials = [MethodTrial(*pair, options.save, folder) for pair in pairs]
@@ -84,6 +88,14 @@ def score(database: Database, plans: Sequence[Plan], context: Context) -> list[R
     for folder in folders if options.save else ():
         context.say(f"Saved {', '.join(options.save)} in {folder}")
     return records
+
+
+def _runs(plan: Plan, seeds: int) -> list[Plan]:
+    """Return a plan for each seed. A method that does not train runs once."""
+    if (first := plan.contender.seed) is None:
+        return [plan]
+    contenders = (replace(plan.contender, seed=seed) for seed in range(first, first + seeds))
+    return [replace(plan, contender=contender) for contender in contenders]
 
 
 def score_entrants(
@@ -187,4 +199,6 @@ def _record(
     if blank := [name for name, value in values.items() if value.get("blank")]:
         notes.append(f"nothing marked in blank images, which stay in the mean: {', '.join(blank)}")
     contender = replace(entrant.contender, note="; ".join(filter(None, [*notes, doubts])))
-    return Record(protocol, contender, images, curves, provenance() | dict(entrant.provenance))
+    about = provenance() | dict(entrant.provenance)
+    about |= {"split_file": database.split_file} if database.split_file else {}
+    return Record(protocol, contender, images, curves, about)

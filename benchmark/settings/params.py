@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from functools import cache
 
+UNTRAINED = "none"  # as `trained_on`: the method of outside predictions was fitted on no images
 _OBJECTIVES = {"acc": "Acc", "auc": "AUC", "mcc": "MCC"}
 # By kind. Records store the label and their identity covers it, so these words are a format.
 _LABELS = {
@@ -29,7 +30,7 @@ class Params:
     objective: str = ""
     restriction: str = ""  # what the user held fixed or limited in the search
     file: str = ""  # a saved setting's name, and its digest in brackets
-    trained_on: str = ""  # a database other than the scored one
+    trained_on: str = ""  # a database other than the scored one, any other name, or UNTRAINED
     model: str = ""  # "shipped", or the start of a given model's digest
 
     @property

@@ -28,7 +28,7 @@ from benchmark.storage.reading import reading
 from benchmark.storage.records import Record, read_records
 from benchmark.study.across import observe, study_across
 from benchmark.study.keeping import keep
-from databases.catalog import BUILTIN, default_data_dir, is_present, open_database
+from databases.catalog import ALL, default_data_dir, is_present, open_database
 from databases.sample import Database
 from methods.contract import PREPROCESS, Method
 from methods.preprocessing import THESIS_PREPROCESSING
@@ -46,9 +46,7 @@ def study(
     methods = list(choose_methods(method_names, {}, QUICK))
     if networks := [method.name for method in methods if method.name in LONG_TRAINING]:
         raise BenchmarkError(f"{networks[0]} belongs to `benchmark study --networks`.")
-    databases, left_out = present_databases(
-        expand(database_names, BUILTIN), database_names, options
-    )
+    databases, left_out = present_databases(expand(database_names, ALL), database_names, options)
     for database in databases:
         require_training_images(database, "tune")
     _refuse_mixing(databases, options.seed, out)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from benchmark.analysis.auditing.census import SHIPPED_COUNTS, count_pixels
 from benchmark.storage.files import write_file
-from databases.catalog import BUILTIN, default_data_dir, open_database
+from databases.catalog import ALL, BUILTIN, default_data_dir, open_database
 
 
 def collect(name: str, data: Path) -> dict[str, object]:
@@ -17,12 +17,12 @@ def collect(name: str, data: Path) -> dict[str, object]:
         "note": database.note,
         "untested": {
             split: sorted(images.keys() - open_database(name, data, split).test_entries.keys())
-            for split in BUILTIN[name].splits
+            for split in (*BUILTIN[name].splits, "leave-one-out")
         },
         "images": images,
     }
 
 
 if __name__ == "__main__":
-    content = {name: collect(name, default_data_dir()) for name in BUILTIN}
+    content = {name: collect(name, default_data_dir()) for name in ALL}
     write_file(SHIPPED_COUNTS, json.dumps(content, separators=(",", ":")).encode() + b"\n")

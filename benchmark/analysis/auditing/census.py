@@ -14,6 +14,7 @@ from benchmark.base.options import REGIONS
 from benchmark.storage.reading import reading
 from databases.catalog import builtin_name, default_data_dir, open_database
 from databases.sample import Entry
+from databases.split_file import is_split_file
 
 SHIPPED_COUNTS = Path(__file__).parents[2] / "shipped" / "pixel_counts.json"
 
@@ -38,7 +39,8 @@ class Census:
 def take_census(db: str, split: str | None, quiet: bool = True) -> Census:
     """Return the pixel counts of the test images of `split`, or of all images."""
     name = builtin_name(db)
-    if name and (shipped := _shipped_census(name, split and split.lower())):
+    is_named = not is_split_file(split or "")
+    if name and is_named and (shipped := _shipped_census(name, split and split.lower())):
         return shipped
     database = open_database(db, default_data_dir(), split)
     entries = (database.test_entries if split else database.entries).values()

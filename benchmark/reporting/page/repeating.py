@@ -9,8 +9,8 @@ from benchmark.base.digests import array_digest
 from benchmark.base.errors import BenchmarkError
 from benchmark.reporting.page.groups import builtin_method, is_outside
 from benchmark.running.measuring import MethodTrial, SecondObserver, Trial, scored_region
-from benchmark.running.outside.pairing import pair
-from benchmark.running.outside.trial import FileTrial
+from benchmark.running.outside.given import IN_MEMORY, pair
+from benchmark.running.outside.trial import PredictionTrial
 from benchmark.scoring.counts import count
 from benchmark.settings.plugins import load_plugin, plugin_name
 from benchmark.settings.setting import fixed
@@ -75,17 +75,18 @@ class Repeater:
         self._databases: dict[Protocol, Database] = {}
         self._models: dict[str, Mapping[str, Path]] = {}
 
-    def database(self, protocol: Protocol) -> Database:
+    def database(self, protocol: Protocol, split_file: str = "") -> Database:
         if protocol not in self._databases:
             with _or_else("the database has moved, or is incomplete"):
                 if not (protocol.location or is_present(protocol.database, self._data)):
                     raise UnrepeatableError("the database is not in the data folder (--data)")
                 name = protocol.location or protocol.database
-                self._databases[protocol] = open_database(name, self._data, protocol.split)
+                split = split_file or protocol.split
+                self._databases[protocol] = open_database(name, self._data, split)
         return self._databases[protocol]
 
     def repeats(self, record: Record, images: Sequence[ImageResult]) -> list[Repeat]:
-        database = self.database(record.protocol)
+        database = self.database(record.protocol, record.provenance.get("split_file", ""))
         with _or_else(_OTHER_IMAGES):
             entries = [database.test_entries[image.id] for image in images]
         trials: Sequence[Trial]
@@ -94,9 +95,11 @@ class Repeater:
                 raise UnrepeatableError("the second observer's labels are gone")
             trials = [SecondObserver()] * len(images)
         elif is_outside(record):
+            if record.provenance["predictions"] == IN_MEMORY:
+                raise UnrepeatableError("the predictions were arrays; score a folder to see them")
             with _or_else("the prediction files have moved or changed"):
                 files = pair(Path(record.provenance["predictions"]), database, entries, "resize")
-                trials = [FileTrial(files, **image.parameters) for image in images]
+                trials = [PredictionTrial(files, **image.parameters) for image in images]
         else:
             method = self._method(record)
             with _or_else("the recorded setting is no longer valid"):

@@ -1,19 +1,15 @@
 """Pairs prediction files with images, by the ids in their names."""
 
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path
 
 from benchmark.base.errors import BenchmarkError
-from databases.errors import DataError
 from databases.files import files_below, folded, picture_stem
-from databases.predictions import ARRAY_SUFFIXES, read_prediction_size
-from databases.sample import Database, Entry
-from databases.survey import ambiguity, distinct
+from databases.predictions import ARRAY_SUFFIXES
+from databases.sample import Database
 
 type Words = tuple[str, ...]
-CROPS = ("corner", "centre")  # where an image lies in its padded prediction
-_LISTED = 5  # problems in one message
 
 
 def _words(text: str) -> Words:
@@ -100,28 +96,6 @@ def find_files(folder: Path, database: Database) -> tuple[dict[str, list[Path]],
     return files, problems
 
 
-def pair(
-    folder: Path, database: Database, wanted: Sequence[Entry], fit: str | None
-) -> dict[str, Path]:
-    """Return the file of each wanted image. Raise whatever is missing, doubled or does not fit.
-
-    `fit` is "resize", one of CROPS, or None if predictions must have their images' size.
-    """
-    files, problems = find_files(folder, database)
-    paired = {entry.id: distinct(files.get(entry.id, [])) for entry in wanted}
-    if missing := [name for name, paths in paired.items() if not paths]:
-        more = f" and {len(missing) - 10} more" if len(missing) > 10 else ""
-        problems.append(f"{folder} has no prediction for {', '.join(missing[:10])}{more}.")
-    for entry in wanted:
-        paths = paired[entry.id]
-        problems += [ambiguity(entry.id, paths)] if len(paths) > 1 else []
-        problems += _misfit(paths[0], entry, fit) if len(paths) == 1 else []
-    if problems:
-        rest = [f"And {len(problems) - _LISTED} more."] if len(problems) > _LISTED else []
-        raise BenchmarkError(" ".join([*problems[:_LISTED], *rest, "Nothing was scored."]))
-    return {name: paths[0] for name, paths in paired.items()}
-
-
 def _successors(name: str) -> Iterator[str]:
     """Yield the names that follow one numbered 0: `pred_01` for `pred_00`."""
     for zero in re.finditer(r"(?<!\d)0+(?!\d)", name):
@@ -142,23 +116,3 @@ def _predictions(folder: Path) -> Iterator[tuple[Path, str]]:
         stem = path.stem if is_array else picture_stem(path)
         if stem and (is_array or path.parent / stem not in archives):
             yield path, (path.parent.relative_to(folder) / stem).as_posix()
-
-
-def _misfit(path: Path, entry: Entry, fit: str | None) -> list[str]:
-    try:
-        size, wanted = read_prediction_size(path), entry.size()
-    except DataError as error:
-        return [str(error)]
-    is_larger = size[0] >= wanted[0] and size[1] >= wanted[1]
-    if size != wanted and size == wanted[::-1]:
-        advice = "It looks transposed or turned: save it as height x width."
-    elif size == wanted or fit == "resize" or (fit and is_larger):
-        return []
-    elif is_larger:
-        advice = "If it is padded, give --crop corner or --crop centre; if it is scaled, --resize."
-    else:
-        advice = "If it is padded or cropped, undo that; if it is only scaled, give --resize."
-    return [
-        f"{path} is {size[0]} x {size[1]}, but image {entry.id} is {wanted[0]} x {wanted[1]}. "
-        + advice
-    ]

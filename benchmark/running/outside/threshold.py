@@ -10,7 +10,7 @@ from benchmark.base.errors import BenchmarkError
 from benchmark.execution.context import Context
 from benchmark.fitting.search.sweeping import Swept, swept_scores
 from benchmark.running.measuring import scored_region
-from benchmark.running.outside.trial import FileTrial
+from benchmark.running.outside.trial import PredictionTrial
 from benchmark.scoring.ranking import Ranking
 from databases.sample import Entry
 from methods.arrays import Doubles
@@ -18,7 +18,7 @@ from methods.arrays import Doubles
 _CANDIDATES = 1000
 
 
-def best_threshold(trial: FileTrial, entries: Sequence[Entry], context: Context) -> float:
+def best_threshold(trial: PredictionTrial, entries: Sequence[Entry], context: Context) -> float:
     """Return the best threshold. It reads the maps twice, so that none stays in memory."""
     region, objective = context.options.region, context.options.objective
     found = context.map("thresholds", partial(_cuts, trial, region), entries)
@@ -34,16 +34,16 @@ def best_threshold(trial: FileTrial, entries: Sequence[Entry], context: Context)
     return float(cuts[np.argmax([getattr(scores, objective) for scores in line])])
 
 
-def _cuts(trial: FileTrial, region: str, entry: Entry) -> Doubles:
+def _cuts(trial: PredictionTrial, region: str, entry: Entry) -> Doubles:
     return _ranking(trial, region, entry).curve()[1:, 0]
 
 
-def _counts(trial: FileTrial, region: str, cuts: Doubles, entry: Entry) -> Swept:
+def _counts(trial: PredictionTrial, region: str, cuts: Doubles, entry: Entry) -> Swept:
     ranking = _ranking(trial, region, entry)
     return Swept(len(ranking.vessel), len(ranking.background), None, ranking.above(cuts).tolist())
 
 
-def _ranking(trial: FileTrial, region: str, entry: Entry) -> Ranking:
+def _ranking(trial: PredictionTrial, region: str, entry: Entry) -> Ranking:
     sample = entry.load()
     inside = scored_region(sample, region)
     score = replace(trial, threshold=1).attempt(sample, inside).score

@@ -1,20 +1,18 @@
-"""Reads and checks prediction files, in the workers."""
+"""Reads and checks predictions, in the workers."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from benchmark.base.digests import file_digest
 from benchmark.base.errors import BenchmarkError
 from benchmark.running.measuring import Attempt
+from benchmark.running.outside.given import Prediction
 from benchmark.scoring.counts import count, scores
 from benchmark.scoring.maps import cut
-from databases.predictions import read_prediction
 from databases.sample import Sample
 from methods.arrays import Mask, as_fractions, is_binary
 
@@ -22,33 +20,33 @@ _CLASSES = 8  # an 8-bit score map that stays below this would mark nothing
 
 
 @dataclass(frozen=True)
-class FileTrial:
-    files: Mapping[str, Path]  # by id
+class PredictionTrial:
+    predictions: Mapping[str, Prediction]  # by id
     threshold: float | None
     crop: str | None = None  # without it, a prediction of another size is stretched
 
     def identity(self, sample: Sample, width: int) -> Sequence[object]:
-        return "prediction", file_digest(self.files[sample.id]), self.threshold, self.crop
+        return "prediction", self.predictions[sample.id].digest(), self.threshold, self.crop
 
     def attempt(self, sample: Sample, region: Mask) -> Attempt:
-        path, values = self.files[sample.id], self.values(sample)
+        source, values = self.predictions[sample.id], self.values(sample)
         has_classes = values.dtype.kind == "u" and values.max() < _CLASSES and not is_binary(values)
         if has_classes and self.threshold is None:
             raise BenchmarkError(
-                f"{path} holds the values {', '.join(map(str, np.unique(values)))}, which look "
+                f"{source} holds the values {', '.join(map(str, np.unique(values)))}, which look "
                 "like classes. Save all vessels as 1, or give --threshold if they are scores."
             )
-        mask = cut(values, region, self.threshold, str(path))
+        mask = cut(values, region, self.threshold, str(source))
         found = scores(count(mask, sample.reference, region), None)
         if found.sp < 40 and found.sn + found.sp < 80:  # most is marked, and far worse than chance
-            raise BenchmarkError(f"{path} looks inverted. Vessels must be the higher values.")
+            raise BenchmarkError(f"{source} looks inverted. Vessels must be the higher values.")
         threshold = 0.5 if self.threshold is None else self.threshold
         parameters = {"threshold": threshold, **({"crop": self.crop} if self.crop else {})}
         return Attempt(mask, as_fractions(values), {"parameters": parameters})
 
     def values(self, sample: Sample) -> NDArray[Any]:
         """Read a prediction at the size of its image. A resized mask stays binary."""
-        values, size = read_prediction(self.files[sample.id]), sample.fov.shape[::-1]
+        values, size = self.predictions[sample.id].read(), sample.fov.shape[::-1]
         if values.shape == sample.fov.shape:
             return values
         if self.crop:

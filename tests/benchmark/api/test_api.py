@@ -90,6 +90,8 @@ def test_commands_agree_on_the_defaults_of_shared_options(name):
     parameters, defaults = inspect.signature(getattr(benchmark, name)).parameters, vars(Options())
     shared = parameters.keys() & defaults
     assert shared
+    # Predictions have a seed only if the user states one.
+    shared = [key for key in shared if (name, key) != ("score", "seed")]
     assert {key: parameters[key].default for key in shared} == {
         key: defaults[key] for key in shared
     }

@@ -17,7 +17,7 @@ from benchmark.reporting.views import STUDY_FILES
 from benchmark.running import measuring
 from benchmark.storage.records import read_records
 from benchmark.study.collect_settings import collect, collect_observations
-from databases.catalog import BUILTIN
+from databases.catalog import ALL
 from methods.registry import CLASSICAL, METHODS, QUICK
 
 STUDY = Path(__file__).parents[3] / "results" / "study"
@@ -70,9 +70,9 @@ def test_a_database_that_two_folders_hold_counts_once_in_the_models(cli):
 
 def test_the_committed_study_is_whole_current_and_small():
     records = [one for one in read_records(STUDY) if one.contender.method in QUICK]
-    others = len(BUILTIN) - 1
-    predicted = len(predictable()) * (2 * len(BUILTIN) + 2 * others)
-    assert len(records) == len(BUILTIN) * (len(QUICK) * 6 + len(CLASSICAL) * others) + predicted
+    others = len(ALL) - 1
+    predicted = len(predictable()) * (2 * len(ALL) + 2 * others)
+    assert len(records) == len(ALL) * (len(QUICK) * 6 + len(CLASSICAL) * others) + predicted
     assert all(one.contender.version == METHODS[one.contender.method].version for one in records)
     assert sum(path.stat().st_size for path in STUDY.rglob("*") if path.is_file()) < 10e6
 
