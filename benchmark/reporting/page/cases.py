@@ -73,7 +73,7 @@ def galleries(groups: Sequence[Group], repeater: Repeater, context: Context) -> 
 def _choose(group: Group, share: float, repeater: Repeater, gallery: Gallery) -> list[_Row]:
     """Return the rows to paint: the user's own and named ones at any cost, then by MCC."""
     try:
-        repeater.database(group.protocol, group.records[0].provenance.get("split_file", ""))
+        repeater.database(group.protocol, group.rows[0].provenance.get("split_file", ""))
     except UnrepeatableError as reason:
         gallery.gaps[str(reason)] = []
         return []
