@@ -1,6 +1,7 @@
 from ._version import __version__ as __version__
 from .api.arrays import Segmentation as Segmentation
 from .api.arrays import evaluate as evaluate
+from .api.arrays import measures as measures
 from .api.arrays import segment as segment
 from .api.arrays import widths as widths
 from .api.batch import segment_files as segment_files

@@ -3,6 +3,7 @@
 pydicom's errors, warnings and log records quote the file, so none of them is passed on.
 """
 
+import gzip
 import io
 import logging
 import re
@@ -43,9 +44,9 @@ def is_dicom(path: Path) -> bool:
     try:
         if path.name.upper() == "DICOMDIR" or not path.is_file():
             return False
-        with path.open("rb") as file:
+        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
             return starts_as_dicom(file.read(SIGNATURE_BYTES))
-    except OSError:
+    except OSError, EOFError, zlib.error:
         return False
 
 

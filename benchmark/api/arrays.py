@@ -13,7 +13,13 @@ from benchmark.scoring.counts import Scores, count, scores
 from benchmark.scoring.maps import cut
 from benchmark.scoring.ranking import Ranking
 from benchmark.settings.setting import MethodName
-from benchmark.settings.vessel_widths import LENGTH_LIMIT, require_length_limit, widths_at_scale
+from benchmark.settings.vessel_widths import (
+    LENGTH_LIMIT,
+    Measures,
+    measures_at_scale,
+    require_length_limit,
+    widths_at_scale,
+)
 from databases.fov import estimate_fov
 from databases.images import as_image, as_mask
 from databases.masks import is_surround
@@ -97,14 +103,57 @@ def widths(
     """
     require_length_limit(min_length)
     pixels, inside = _with_fov(image, fov)
+    vessels = _located(pixels, inside, mask, method, model)
+    return widths_at_scale(pixels, inside, min_length, vessels)
+
+
+def measures(
+    image: ArrayLike,
+    fov: ArrayLike | None = None,
+    mask: ArrayLike | None = None,
+    *,
+    min_length: float = LENGTH_LIMIT,
+    method: MethodName | None = None,
+    model: Name | None = None,
+) -> Measures:
+    """Measure an image's vessels as a whole. Arteries and veins are not told apart.
+
+    Parameters
+    ----------
+    image : array_like
+        As for `segment`.
+    fov : array_like, optional
+        By default it is estimated.
+    mask : array_like, optional
+        The vessels to measure, in place of `method`.
+    min_length : float
+        Widths and tortuosity leave out segments up to this percentage of the FOV width.
+    method : str or function, optional
+        The method that locates the vessels. By default compact.
+    model : path, optional
+        That method's model. By default the shipped one.
+
+    Returns
+    -------
+    Measures
+        Has `mean_width_percent` and `median_width_percent` (of the FOV width), `vessel_density`
+        (percent of the FOV), `tortuosity` and `fractal_dimension`. NaN where there is no vessel.
+    """
+    require_length_limit(min_length)
+    pixels, inside = _with_fov(image, fov)
+    vessels = _located(pixels, inside, mask, method, model)
+    return measures_at_scale(pixels, inside, min_length, vessels)
+
+
+def _located(
+    image: Image, fov: Mask, mask: ArrayLike | None, method: MethodName | None, model: Name | None
+) -> Mask | None:
     if mask is None:
         locator = make_locator(method, model)
-        vessels = locator(pixels, inside).mask if locator else None
-    elif method or model:
+        return locator(image, fov).mask if locator else None
+    if method or model:
         raise BenchmarkError("`mask` locates the vessels already: leave out `method` and `model`.")
-    else:
-        vessels = _mask_like(mask, "mask", pixels, "image")
-    return widths_at_scale(pixels, inside, min_length, vessels)
+    return _mask_like(mask, "mask", image, "image")
 
 
 def _with_fov(image: ArrayLike, fov: ArrayLike | None) -> tuple[Image, Mask]:

@@ -1,7 +1,8 @@
-"""`widths`: a picture's vessel segments as a table, and their edges as an overlay."""
+"""`widths`: a picture's measures, its vessel segments as a table, and their edges as an overlay."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import ClassVar
 
@@ -12,7 +13,11 @@ from benchmark.batch.task import Cell, Outcome, backdrop, origin_of
 from benchmark.running.segmenter import Segmenter
 from benchmark.settings.vessel_widths import (
     LENGTH_LIMIT,
+    MEASURES_VERSION,
     VERSION,
+    Measures,
+    mean_and_median_width,
+    measures_at_scale,
     require_length_limit,
     widths_at_scale,
 )
@@ -41,7 +46,10 @@ class WidthsTask:
         "profiles": ".csv",
         "edges": ".jpg",
     }
-    columns: ClassVar[Sequence[str]] = ("segments", "mean_width", "median_width")
+    columns: ClassVar[Sequence[str]] = (
+        *("segments", "mean_width", "median_width"),
+        *(field.name for field in fields(Measures)),
+    )
 
     # What locates the vessels: a method, each picture's mask, or None for Bankhead's own mask.
     locator: Segmenter | Mapping[str, Path] | None
@@ -60,9 +68,10 @@ class WidthsTask:
         return [kind for kind in self.suffixes if self.profiles or kind != "profiles"]
 
     def identity(self, picture: str) -> str:
+        setting = VERSION, MEASURES_VERSION, self.min_length
         if isinstance(self.locator, Mapping):
-            return value_digest(VERSION, self.min_length, file_digest(self.locator[picture]))
-        return value_digest(VERSION, self.min_length, self.locator and self.locator.identity)
+            return value_digest(*setting, file_digest(self.locator[picture]))
+        return value_digest(*setting, self.locator and self.locator.identity)
 
     def origin(self, picture: str) -> Mapping[str, Cell]:
         if isinstance(self.locator, Mapping):
@@ -84,13 +93,16 @@ class WidthsTask:
         }
         if self.profiles:
             files["profiles"] = _table(PROFILE_COLUMNS, map(_profiles, segments))
-        figures: dict[str, Cell] = {"segments": len(segments)}
-        if not segments:
-            return Outcome(figures, files, "no vessel is long enough to measure")
-        widths = np.concatenate([segment.widths for segment in segments])
-        figures["mean_width"] = round(float(np.nanmean(widths)), 3)
-        figures["median_width"] = round(float(np.nanmedian(widths)), 3)
-        return Outcome(figures, files)
+        mean, median = (round(width, 3) for width in mean_and_median_width(segments))
+        measures = asdict(measures_at_scale(image, fov, self.min_length, vessels, segments))
+        figures = {
+            "segments": len(segments),
+            "mean_width": mean,
+            "median_width": median,
+            **measures,
+        }
+        row = {name: round(value, 4) for name, value in figures.items() if not math.isnan(value)}
+        return Outcome(row, files, "" if segments else "no vessel is long enough to measure")
 
 
 def _read_vessels(path: Path, fov: Mask) -> Mask:

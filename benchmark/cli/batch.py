@@ -30,7 +30,7 @@ def widths(
     profiles: bool = False,
     jobs: int | None = None,
 ) -> None:
-    """Measure vessel widths in pixels. Each image gets a table of segments and an overlay.
+    """Measure vessel widths, density, tortuosity and fractal dimension, of all vessels together.
 
     benchmark widths photos --out measured
 

@@ -9,6 +9,7 @@ import numpy as np
 from methods.arrays import Doubles, Grey, Image, Mask
 from methods.bankhead import Bankhead
 from methods.contract import green
+from methods.preprocessing import interior, is_flat
 from methods.widths.centre_lines import centre_line
 from methods.widths.edges import find_edges
 from methods.widths.profiles import sample_profiles
@@ -42,18 +43,22 @@ def vessel_widths(
     vessels: Mask | None = None,
 ) -> list[Segment]:
     """Measure widths as the authors do, on `vessels` or else on these wavelet `levels`."""
-    region = working_mask(fov)
-    least = math.ceil(SMALLEST_AREA * np.count_nonzero(region))
-    if not least:
-        return []
-    method = Bankhead(levels=levels, fraction=MARKED_FRACTION, min_object=least, min_hole=least)
-    grey = green(image)
-    plane = method.prepare_grey(grey, region)
-    if plane.blank:
-        return []
+    grey, region = green(image), working_mask(fov)
     if vessels is None:
-        vessels = method.decide(method.respond(plane, {}), plane, {})
+        vessels = authors_vessels(grey, region, levels)
+    elif not region.any() or is_flat(grey, interior(region)):
+        return []
     return measure_widths(grey, vessels, region, longer_than)
+
+
+def authors_vessels(grey: Grey, region: Mask, levels: tuple[int, ...]) -> Mask:
+    """Return the mask that the authors measure on."""
+    if least := math.ceil(SMALLEST_AREA * np.count_nonzero(region)):
+        method = Bankhead(levels=levels, fraction=MARKED_FRACTION, min_object=least, min_hole=least)
+        plane = method.prepare_grey(grey, region)
+        if not plane.blank:
+            return method.decide(method.respond(plane, {}), plane, {})
+    return np.zeros_like(region)
 
 
 def measure_widths(

@@ -160,11 +160,12 @@ def test_an_exported_folder_is_segmented_as_its_pngs_are(cli, eye):
     names = {"x.DCM": "x", "DICOM/IM0001": "DICOM/IM0001", "1.2.840.5": "1.2.840.5"}
     for name in (*names, "DICOMDIR"):
         write(f"photos/{name}", image)
+    Path("photos/z.dcm.gz").write_bytes(gzip.compress(Path("photos/x.DCM").read_bytes()))
     Image.fromarray(image).save("photos/same.png")
     Path("photos/README").write_text("no picture")
     said = cli("segment", "photos", "--out", "out", "--save", "all", "--jobs", 1)
-    assert "4 done, 0 flagged, 0 failed" in said.out
-    for name in names.values():
+    assert "5 done, 0 flagged, 0 failed" in said.out
+    for name in (*names.values(), "z"):
         assert Path(f"out/masks/{name}.png").read_bytes() == Path("out/masks/same.png").read_bytes()
         assert not read_image(f"out/overlays/{name}.png")[:8, :20].any()
     written = [path.read_bytes() for path in Path("out").rglob("*") if path.is_file()]

@@ -242,9 +242,9 @@ def test_one_eye_at_three_times_the_size_gets_nearly_the_same_mask(batch):
 @pytest.mark.parametrize("command", ["segment", "widths"])
 def test_an_empty_or_wrong_folder_is_an_error_with_its_path(cli, tmp_path, command):
     (tmp_path / "scans").mkdir()
-    (tmp_path / "scans" / "a.dcm").touch()
+    (tmp_path / "scans" / "a.e2e").touch()
     printed = cli(command, "scans", "--out", "out", fails=True).err
-    assert all(part in printed for part in (str(tmp_path / "scans"), "Expected JPEG", ".dcm (1)"))
+    assert all(part in printed for part in (str(tmp_path / "scans"), "Expected JPEG", ".e2e (1)"))
     assert "typo does not exist" in cli(command, "typo", "--out", "out", fails=True).err
     assert not (tmp_path / "out").exists()
 
