@@ -5,6 +5,7 @@ from .api.arrays import measures as measures
 from .api.arrays import segment as segment
 from .api.arrays import widths as widths
 from .api.batch import segment_files as segment_files
+from .api.figures import figure as figure
 from .api.images import estimate_fov as estimate_fov
 from .api.images import read_image as read_image
 from .api.images import read_mask as read_mask

@@ -12,10 +12,11 @@ import typer
 
 from benchmark._version import __version__
 from benchmark.api.batch import segment_files
+from benchmark.api.figures import figure
 from benchmark.api.results import audit, compare, report
 from benchmark.api.running import predict, run, score, train, tune
 from benchmark.base.errors import BenchmarkError, OutOfTimeError
-from benchmark.cli import batch, data, methods, results, running, study
+from benchmark.cli import batch, data, figures, methods, results, running, study
 from benchmark.cli.declaring import add_command
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -26,6 +27,7 @@ add_command(app, running.score, score, arguments=["predictions"])
 add_command(app, study.study)
 add_command(app, results.table)
 add_command(app, results.report, report)
+add_command(app, figures.figure, figure)
 add_command(app, results.compare, compare, arguments=["a", "b"])
 add_command(app, results.audit, audit)
 add_command(app, batch.segment, segment_files, arguments=["images"])

@@ -10,6 +10,14 @@ from methods.widths.measuring import Segment
 
 # Orange and sky blue of Okabe and Ito's palette stay apart under every colour blindness.
 FOUND, FALSE_ALARM, MISSED = (255, 255, 255), (230, 159, 0), (86, 180, 233)
+ERROR_COLOURS = {"Vessel found": FOUND, "False alarm": FALSE_ALARM, "Vessel missed": MISSED}
+
+
+def crop_to(region: Mask) -> tuple[slice, slice]:
+    """Return the rows and columns that hold a region; all of them if it is empty."""
+    left, top, width, height = cv2.boundingRect(region.view(np.uint8))
+    height, width = (height, width) if width else region.shape
+    return slice(top, top + height), slice(left, left + width)
 
 
 def error_overlay(image: Image, mask: Mask, reference: Mask, fov: Mask) -> Image:

@@ -8,8 +8,8 @@ from benchmark.analysis.rows import summary
 from benchmark.execution.context import Context
 from benchmark.reporting.page.groups import Group, is_own, short_names
 from benchmark.reporting.page.pictures import Picture, error_picture
-from benchmark.reporting.page.repeating import Repeat, Repeater, UnrepeatableError
 from benchmark.reporting.page.tables import median_seconds
+from benchmark.reporting.repeating import Repeat, Repeater, UnrepeatableError, load_once
 from benchmark.storage.records import ImageResult, Record
 
 # For the whole page, shared equally among its protocols. Time is judged from the records, so that
@@ -114,6 +114,6 @@ def _extremes(record: Record) -> dict[str, ImageResult]:
 
 def _paint(repeat: Repeat) -> Picture | UnrepeatableError:
     try:
-        return error_picture(*repeat.run())
+        return error_picture(*repeat.run(load_once()))
     except UnrepeatableError as reason:
         return UnrepeatableError(str(reason))  # without its traceback, which holds the image

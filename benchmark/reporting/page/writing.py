@@ -17,8 +17,8 @@ from benchmark.reporting.page.cases import galleries
 from benchmark.reporting.page.credits import citations, origins
 from benchmark.reporting.page.groups import make_groups
 from benchmark.reporting.page.rendering import is_report, render
-from benchmark.reporting.page.repeating import Repeater
 from benchmark.reporting.page.tables import further_tables, group_tables
+from benchmark.reporting.repeating import Repeater
 from benchmark.reporting.searches import in_search_order
 from benchmark.reporting.views import shown_searches
 from benchmark.storage.files import write_file

@@ -25,7 +25,7 @@ from benchmark.reporting.figures import distinct_style, panels
 from benchmark.reporting.page import cases
 from benchmark.reporting.page.groups import make_groups
 from benchmark.reporting.page.pictures import error_picture, shrunk
-from benchmark.reporting.page.repeating import Repeater, UnrepeatableError
+from benchmark.reporting.repeating import Repeater, UnrepeatableError, load_once
 from benchmark.scoring.ranking import Ranking
 from benchmark.settings.params import Params, read_label
 from benchmark.storage.overlays import FALSE_ALARM, MISSED
@@ -89,7 +89,7 @@ def overlays(text):
 
 
 def repeated(record, results=(), methods=()):
-    return Repeater(results, methods, None).repeats(record, record.images[:1])[0].run()
+    return Repeater(results, methods, None).repeats(record, record.images[:1])[0].run(load_once())
 
 
 def test_scores_come_with_their_intervals(made):

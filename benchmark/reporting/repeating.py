@@ -1,13 +1,17 @@
 """Making a record's masks again. Nothing is downloaded or trained, and no record names code."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
+import numpy as np
+
+from benchmark.analysis.comparing import per_image
 from benchmark.base.digests import array_digest
 from benchmark.base.errors import BenchmarkError
-from benchmark.reporting.page.groups import builtin_method, is_outside
+from benchmark.reporting.references import builtin_method
 from benchmark.running.measuring import MethodTrial, SecondObserver, Trial, scored_region
 from benchmark.running.outside.given import IN_MEMORY, pair
 from benchmark.running.outside.trial import PredictionTrial
@@ -39,6 +43,33 @@ def _or_else(reason: str) -> Iterator[None]:
         raise UnrepeatableError(reason) from error
 
 
+type Loader = Callable[[Entry], tuple[Sample, str]]  # to the sample and its image's digest
+
+
+def load_once() -> Loader:
+    """Return a loader for the rows of one image, which decodes it once for all of them."""
+
+    @cache
+    def load(entry: Entry) -> tuple[Sample, str]:
+        with _or_else("the database cannot be read"):
+            sample = entry.load()
+        return sample, array_digest(sample.image)
+
+    return load
+
+
+def is_outside(record: Record) -> bool:
+    """Whether `score` made the record."""
+    return "predictions" in record.provenance
+
+
+def best_first(records: Sequence[Record]) -> list[str]:
+    """Return the ids of a protocol's images by the methods' mean MCC, which favours no method."""
+    methods = [record for record in records if not record.is_observer] or records
+    means = np.mean([per_image(record, "mcc") for record in methods], axis=0)
+    return [methods[0].images[position].id for position in np.argsort(-means, kind="stable")]
+
+
 @dataclass(frozen=True)
 class Repeat:
     """What makes the mask of one image of one record again."""
@@ -48,11 +79,10 @@ class Repeat:
     recorded: ImageResult
     region: str
 
-    def run(self) -> tuple[Sample, Mask, Mask]:
+    def run(self, load: Loader) -> tuple[Sample, Mask, Mask]:
         """Return the sample, its mask and the scored region, if they give the recorded counts."""
-        with _or_else("the database cannot be read"):
-            sample = self.entry.load()
-        if array_digest(sample.image) != self.recorded.pixels:
+        sample, pixels = load(self.entry)
+        if pixels != self.recorded.pixels:
             raise UnrepeatableError(_OTHER_IMAGES)
         region = scored_region(sample, self.region)
         is_method = isinstance(self.trial, MethodTrial)
@@ -74,6 +104,7 @@ class Repeater:
         self.named = {*methods, *self._plugins}
         self._databases: dict[Protocol, Database] = {}
         self._models: dict[str, Mapping[str, Path]] = {}
+        self._read_model = cache(read_model)  # a fold's images share one
 
     def database(self, protocol: Protocol, split_file: str = "") -> Database:
         if protocol not in self._databases:
@@ -96,7 +127,7 @@ class Repeater:
             trials = [SecondObserver()] * len(images)
         elif is_outside(record):
             if record.provenance["predictions"] == IN_MEMORY:
-                raise UnrepeatableError("the predictions were arrays; score a folder to see them")
+                raise UnrepeatableError("the predictions were arrays, which are not stored")
             with _or_else("the prediction files have moved or changed"):
                 files = pair(Path(record.provenance["predictions"]), database, entries, "resize")
                 trials = [PredictionTrial(files, **image.parameters) for image in images]
@@ -125,12 +156,13 @@ class Repeater:
     def _model(self, method: type[Method], digest: str | None) -> TrainedModel | None:
         if not issubclass(method, Supervised):
             return None
-        if extra := method.lacks(False):
-            raise UnrepeatableError(f"vesselbench's extra `{extra}` is not installed")
         if method.name not in self._models:
             self._models[method.name] = dict(self._model_files(method.name))
         with _or_else("the trained model is not in the results folder"):
-            return read_model(self._models[method.name][digest or ""])
+            model = self._read_model(self._models[method.name][digest or ""])
+        if extra := method.lacks(False):
+            raise UnrepeatableError(f"vesselbench's extra `{extra}` is not installed")
+        return model
 
     def _model_files(self, method: str) -> Iterator[tuple[str, Path]]:
         """Yield the digest and the path of each stored model of a method."""

@@ -1,0 +1,122 @@
+"""The records that a plate draws. A method that has none is scored first."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from benchmark.analysis.selection import _named, _only, _places, select
+from benchmark.base.console import say
+from benchmark.base.errors import BenchmarkError, require_known
+from benchmark.base.options import OBJECTIVES, Options, expand
+from benchmark.running import runner
+from benchmark.settings.params import PUBLISHED_PARAMS, Params
+from benchmark.settings.plugins import plugin_name
+from benchmark.storage.records import SECOND_OBSERVER, Record
+from methods.registry import CLASSICAL, LONG_TRAINING, METHODS
+
+# The settings that `run` knows by name. METHOD@SETTING means the first whose label holds SETTING.
+_RUNNABLE = (
+    PUBLISHED_PARAMS,
+    *(Params(kind, objective) for kind in ("tuned", "predicted") for objective in OBJECTIVES),
+    replace(PUBLISHED_PARAMS, model="shipped"),
+)
+
+
+def plate_records(
+    names: Sequence[str],
+    database: str,
+    wanted: Mapping[str, str | None],
+    results: Sequence[Path],
+    options: Options,
+) -> list[Record]:
+    """Return a record for each name, all of one protocol. Of several seeds it is the first."""
+    if database == "all":
+        raise BenchmarkError("A figure shows one database, not all.")
+    names, stored = expand(names, CLASSICAL), _stored(database, wanted, results)
+    found = {name: _matching(stored, name) for name in names}
+    missing = [name for name in names if not found[name] and name != SECOND_OBSERVER]
+    requests: dict[Options, dict[str, str]] = {}  # for each run, its methods by the user's names
+    for name in missing:
+        method, asked = _request(name, stored, options)
+        requests.setdefault(asked, {})[name] = method
+    shared = [{record.protocol for record in own} for own in found.values() if own]
+    protocols = set.intersection(*shared) if shared else set()
+    if shared and len(protocols) != 1:
+        kinds = {
+            f"{protocol.split}, {protocol.region}, {protocol.average} {protocol.location}".strip()
+            for protocol in protocols or set.union(*shared)
+        }
+        raise BenchmarkError(
+            f"These rows were not scored under one protocol ({'; '.join(sorted(kinds))}). Choose "
+            "one with --split, --region or --average, or score them again on the same images."
+        )
+    if missing and not options.quiet:
+        say(f"No record of {', '.join(missing)} yet: scoring first, into {options.results}.")
+    for asked, methods in requests.items():
+        place = database
+        for known in protocols:
+            asked = replace(asked, split=known.split, region=known.region, average=known.average)
+            place = known.location or known.database
+        made = runner.run([place], [*methods.values()], {}, asked)
+        if protocols - {made[0].protocol}:
+            raise BenchmarkError(f"{database} has changed since the other rows were scored.")
+        protocols = {made[0].protocol}
+        for name, method in {**methods, SECOND_OBSERVER: SECOND_OBSERVER}.items():
+            found[name] = [record for record in made if record.method == plugin_name(method)]
+    if not all(found[name] for name in names):
+        raise BenchmarkError(f"{database} has no record of a second observer. Name a method.")
+    return [
+        _first_seed([row for row in found[name] if row.protocol in protocols], name)
+        for name in names
+    ]
+
+
+def _stored(
+    database: str, wanted: Mapping[str, str | None], results: Sequence[Path]
+) -> list[Record]:
+    # The first folder is where records go, so it alone may be empty.
+    folders = results if any(results[0].rglob("run.json")) else results[1:]
+    records, places = select(folders) if folders else [], set()
+    with suppress(BenchmarkError):
+        places = _places(database, {record.protocol.place for record in records})
+    return [
+        record
+        for record in records
+        if record.protocol.place in places
+        and all(value in (None, getattr(record.protocol, field)) for field, value in wanted.items())
+    ]
+
+
+def _matching(records: Sequence[Record], name: str) -> list[Record]:
+    with suppress(BenchmarkError):
+        return _named(records, name)
+    return []
+
+
+def _first_seed(records: Sequence[Record], name: str) -> Record:
+    by_seed = sorted(records, key=lambda record: record.contender.seed or 0, reverse=True)
+    return _only([*{record.contender.setting_label: record for record in by_seed}.values()], name)
+
+
+def _request(name: str, stored: Sequence[Record], options: Options) -> tuple[str, Options]:
+    """Return the method and the options of the run that makes a missing row."""
+    method, _, setting = name.partition("@")
+    labels = [record.label for record in stored if record.method == method]
+    if ":" not in method:  # no plug-in
+        require_known("method here", method, dict.fromkeys([*METHODS, *(r.method for r in stored)]))
+    words = setting.casefold().replace("default", "published")
+    params = next((params for params in _RUNNABLE if words in params.label.casefold()), None)
+    if params is None or not (method in METHODS or ":" in method):
+        known = labels or [params.label for params in _RUNNABLE]
+        raise BenchmarkError(
+            f"{method} has no setting {setting!r}. Choose from: {'; '.join(known)}."
+        )
+    if method in LONG_TRAINING and not params.model:
+        raise BenchmarkError(
+            f"{name} has no record here, and takes long to train. Make one with `benchmark run`, "
+            f"or name a shipped model, as in compact@shipped."
+        )
+    objective = params.objective or "acc"
+    model = params.model or None
+    return method, replace(options, params=params.kind, objective=objective, model=model)
