@@ -48,12 +48,14 @@ type Loader = Callable[[Entry], tuple[Sample, str]]  # to the sample and its ima
 
 def load_once() -> Loader:
     """Return a loader for the rows of one image, which decodes it once for all of them."""
+    loaded: dict[str, tuple[Sample, str]] = {}
 
-    @cache
     def load(entry: Entry) -> tuple[Sample, str]:
-        with _or_else("the database cannot be read"):
-            sample = entry.load()
-        return sample, array_digest(sample.image)
+        if entry.id not in loaded:
+            with _or_else("the database cannot be read"):
+                sample = entry.load()
+            loaded[entry.id] = sample, array_digest(sample.image)
+        return loaded[entry.id]
 
     return load
 

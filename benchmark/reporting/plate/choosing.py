@@ -55,8 +55,9 @@ def plate_records(
         say(f"No record of {', '.join(missing)} yet: scoring first, into {options.results}.")
     for asked, methods in requests.items():
         place = database
-        for known in protocols:
-            asked = replace(asked, split=known.split, region=known.region, average=known.average)
+        if like := next((record for record in stored if record.protocol in protocols), None):
+            known, split = like.protocol, like.provenance.get("split_file", like.protocol.split)
+            asked = replace(asked, split=split, region=known.region, average=known.average)
             place = known.location or known.database
         made = runner.run([place], [*methods.values()], {}, asked)
         if protocols - {made[0].protocol}:
@@ -84,8 +85,13 @@ def _stored(
         record
         for record in records
         if record.protocol.place in places
-        and all(value in (None, getattr(record.protocol, field)) for field, value in wanted.items())
+        and all(value is None or _has(record, field, value) for field, value in wanted.items())
     ]
+
+
+def _has(record: Record, field: str, value: str) -> bool:
+    is_file = str(Path(value).expanduser().absolute()) == record.provenance.get(f"{field}_file")
+    return is_file or value.lower() == getattr(record.protocol, field).lower()
 
 
 def _matching(records: Sequence[Record], name: str) -> list[Record]:
