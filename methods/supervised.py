@@ -63,6 +63,9 @@ class TrainingSet(Protocol):
 
     def journal(self) -> Journal: ...
 
+    def initial_weights(self) -> Model | None:
+        """Return the arrays of the model that is to be trained on, if any."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class Supervised(Method):
@@ -91,6 +94,8 @@ class LongTrained(Supervised):
     studied: ClassVar[Variants]  # the settings of the study
     studied_splits: ClassVar[Mapping[str, str]]  # by the name of each database that it covers
     studied_without_gpu: ClassVar[Mapping[str, Any]] = {}  # further changes, to end in hours
+    fine_tuning: ClassVar[Mapping[str, Any]] = {}  # changes to the defaults, under --init
+    architecture: ClassVar[Sequence[str]] = ()  # the parameters that trained weights fix
 
 
 @runtime_checkable

@@ -41,6 +41,7 @@ def run(
     params: Name = "published",
     objective: str = "acc",
     model: Name | None = None,
+    init: Name | None = None,
     train_db: Name | None = None,
     split: Name | None = None,
     region: str = "fov",
@@ -88,6 +89,7 @@ def tune(
     max_images: int | None = None,
     max_rounds: int | None = None,
     random_start: bool = False,
+    model: Name | None = None,
     train_db: Name | None = None,
     split: Name | None = None,
     region: str = "fov",
@@ -119,6 +121,8 @@ def tune(
         Stop an axis-wise search after so many rounds.
     random_start : bool
         Start an axis-wise search at a point drawn by `seed`.
+    model : str or path, optional
+        Tune only the threshold of this network: shipped, or a model's file.
     **parameters
         Parameters to hold fixed.
 
@@ -140,6 +144,7 @@ def train(
     method: str | Sequence[str],
     *,
     all_images: bool = False,
+    init: Name | None = None,
     out: Name | None = None,
     params: Name = "published",
     objective: str = "acc",

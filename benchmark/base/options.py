@@ -31,6 +31,8 @@ class Options:
         The score that a setting is tuned or predicted for: acc, auc or mcc.
     model : str or path, optional
         Use this model instead of training one: shipped, or a model's file.
+    init : str or path, optional
+        Fine-tune a network, starting from these weights: shipped, or a model's file.
     train_db : str or path, optional
         Train or tune on this database, and score on `db`.
     split : str or path, optional
@@ -66,6 +68,7 @@ class Options:
     params: str = "published"
     objective: str = "acc"
     model: str | None = None
+    init: str | None = None
     train_db: str | None = None
     split: str | None = None
     region: str = "fov"
@@ -95,6 +98,8 @@ class Options:
             )
         if self.train_db and (self.model or self.params == "predicted"):
             raise BenchmarkError("--train-db goes with neither --model nor --params predicted.")
+        if self.init and self.model:
+            raise BenchmarkError("--init trains weights on, and --model uses them. Give only one.")
         if not re.fullmatch(r"auto|cpu|cuda(:(0|[1-9]\d?))?", str(self.device)):
             raise BenchmarkError(f"--device {self.device} is not valid: give cpu, cuda or cuda:N.")
         require_count("--jobs", self.jobs, 1)
@@ -112,7 +117,7 @@ def resolve_options(arguments: Mapping[str, Any], own: Iterable[str] = ()) -> Op
     `own` names the arguments that share an option's name, but mean something else here.
     """
     conversions: dict[str, Callable[[Any], object]] = {
-        **dict.fromkeys(["params", "model", "train_db", "split"], fspath),
+        **dict.fromkeys(["params", "model", "init", "train_db", "split"], fspath),
         **dict.fromkeys(["data", "results", "out"], Path),
         "save": lambda kinds: expand(listed(kinds), PICTURES),
     }

@@ -42,6 +42,8 @@ def tune(call: Callable[[], tuple[list[Outcome], list[Record]]], format: str = "
     """benchmark tune --db drive --method nguyen --objective mcc
 
     benchmark tune --db my-folder --method nguyen --range window=15:31:2 --set preprocess=pad
+
+    benchmark tune --db my-folder --method compact --model shipped
     """
     from benchmark.reporting.markup import RENDERERS
     from benchmark.reporting.searches import best_tables
@@ -50,7 +52,7 @@ def tune(call: Callable[[], tuple[list[Outcome], list[Record]]], format: str = "
     require_known("format", format, FORMATS)
     with explaining_compilation():
         outcomes, records = call()
-    if format in RENDERERS:
+    if format in RENDERERS and outcomes:
         print(render_tables(best_tables(outcomes), format))
     print(render(records, format), end="")
 
@@ -59,6 +61,8 @@ def train(call: Callable[[], list[Path]]) -> None:
     """benchmark train --db drive --method soares
 
     benchmark train --db my-folder --method sofka --all-images --out clinic.npz
+
+    benchmark train --db five --method compact --all-images --init shipped --out mine.safetensors
     """
     with explaining_compilation():
         print(*call(), sep="\n")
@@ -96,7 +100,8 @@ def predict(
         figures.require_figure_name(Path(plot))
     with explaining_compilation():
         predicted = call()
-    path = Path(out or default_path(Path(results), db, predicted.method, predicted.file()))
+    folder = Path(results, "predicted")
+    path = Path(out or default_path(folder, db, predicted.method, predicted.file()))
     if not out:
         write_file(path, predicted.file())
     if plot:

@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from benchmark.base.errors import BenchmarkError
-from benchmark.settings.setting import Setting, published
+from benchmark.settings.setting import Setting, fixed, published
 from benchmark.storage.models import (
     TrainedModel,
     describe_kind,
@@ -14,7 +14,7 @@ from benchmark.storage.models import (
 )
 from methods.contract import Method
 from methods.parameters import Step
-from methods.supervised import Supervised
+from methods.supervised import LongTrained, Supervised
 
 
 def with_model(setting: Setting, source: str) -> tuple[Setting, TrainedModel]:
@@ -29,9 +29,7 @@ def with_model(setting: Setting, source: str) -> tuple[Setting, TrainedModel]:
             )
     if source == "shipped":
         return _with_shipped_model(setting)
-    model = read_model(Path(source))
-    if model.method != method.name:
-        raise BenchmarkError(f"{source} is a model of {model.method}, not of {method.name}.")
+    model = _model_file(source, method)
     own = own_setting(model, method)
     if setting.is_published:
         origin = "the model's setting, scaled to each image"
@@ -40,6 +38,32 @@ def with_model(setting: Setting, source: str) -> tuple[Setting, TrainedModel]:
     if isinstance(own, Supervised) and own.model_kind() != wanted.model_kind():
         raise BenchmarkError(f"{source} has {describe_kind(own)}, not {describe_kind(wanted)}.")
     return setting, model
+
+
+def with_initial_model(setting: Setting, source: str) -> tuple[Setting, TrainedModel]:
+    """Return the setting that trains on from `shipped` or a model file, and that model."""
+    method = setting.method
+    assert issubclass(method, LongTrained)
+    model = shipped_model(method()) if source == "shipped" else _model_file(source, method)
+    own = own_setting(model, method)
+    kept = {name: getattr(own, name) for name in method.architecture}
+    for name, value in kept.items():
+        if setting.changes.get(name, value) != value:
+            raise BenchmarkError(f"--init {source} has {name} = {value}, which cannot be changed.")
+    usual = method(**{**method.fine_tuning, **own.model_kind(), **kept})
+    return fixed(usual, "the setting for fine-tuning", setting.changes, setting.training), model
+
+
+def model_name(source: str, model: TrainedModel) -> str:
+    """Return what a row's label calls a given model."""
+    return source if source == "shipped" else model.digest[:8]
+
+
+def _model_file(source: str, method: type[Method]) -> TrainedModel:
+    model = read_model(Path(source))
+    if model.method != method.name:
+        raise BenchmarkError(f"{source} is a model of {model.method}, not of {method.name}.")
+    return model
 
 
 def _with_shipped_model(setting: Setting) -> tuple[Setting, TrainedModel]:
@@ -58,7 +82,8 @@ def require_extra(method: type[Method], training: bool) -> None:
     if issubclass(method, Supervised) and (extra := method.lacks(training)):
         raise BenchmarkError(
             f"{'Training' if training else 'Running'} {method.name} needs vesselbench's "
-            f'extra `{extra}`, which brings PyTorch. In a clone: pip install ".[{extra}]".'
+            f"extra `{extra}`, which brings PyTorch. In a clone: "
+            f'python3.14 -m pip install ".[{extra}]".'
         )
 
 

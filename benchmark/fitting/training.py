@@ -18,6 +18,7 @@ from benchmark.settings.setting import Setting, fov_width
 from benchmark.storage.files import require_writable
 from benchmark.storage.models import TrainedModel, read_own_model, write_model
 from databases.sample import Entry
+from methods.contract import Model
 from methods.parameters import Step
 from methods.supervised import Example, Supervised, TrainingError
 
@@ -31,6 +32,7 @@ class Training:
     source: str  # the images in words, as in "stare, fold 1 of 2"
     context: Context
     later_folds: int = 0
+    initial: TrainedModel | None = None  # the model that --init names
 
     def __len__(self) -> int:
         return len(self.entries)
@@ -52,6 +54,9 @@ class Training:
             self.context,
         )
 
+    def initial_weights(self) -> Model | None:
+        return self.initial.arrays if self.initial else None
+
     def path(self) -> Path:
         """Return the model's file, whose name is a digest of all that the model depends on."""
         method, options = self.setting.method, self.context.options
@@ -60,18 +65,20 @@ class Training:
             (image.data, self.setting.for_width(image.fov_width).values(Step.FIT))
             for image in self.context.fingerprints(self.entries)
         ]
-        tuned_on = [*map(pixel_digest, self._also_tuned_on())]
-        key = value_digest(method.name, method.version, options.seed, images, tuned_on)
+        earlier = [*map(pixel_digest, self._earlier_images())]
+        initial = [self.initial.digest] if self.initial else []
+        key = value_digest(method.name, method.version, options.seed, images, earlier, *initial)
         return options.results / "models" / f"{method.name}-{key[:16]}{method.model_suffix}"
 
-    def _also_tuned_on(self) -> list[str]:
-        """Return the fingerprints of any other images that tuned the model's setting."""
+    def _earlier_images(self) -> list[str]:
+        """Return the fingerprints of other images behind the setting or the initial weights."""
         own = {image.pixels for image in self.context.fingerprints(self.entries)}
-        return sorted({item for item in self.setting.training if pixel_digest(item) not in own})
+        earlier = {*self.setting.training, *(self.initial.training if self.initial else ())}
+        return sorted(item for item in earlier if pixel_digest(item) not in own)
 
     def fingerprints(self) -> tuple[str, ...]:
         """Return the fingerprints of all the images that the model rests on."""
-        return *self.context.stored_fingerprints(self.entries), *self._also_tuned_on()
+        return *self.context.stored_fingerprints(self.entries), *self._earlier_images()
 
     def model(self) -> TrainedModel:
         """Return the model, and fit it first unless its file exists."""
@@ -106,8 +113,9 @@ class Training:
         with self.explaining_failure():
             arrays = method.fit(self, seed)
         parameters, version = method.values(Step.FIT), method.model_version
+        source = (f"{self.initial.trained_on}; then " if self.initial else "") + self.source
         return TrainedModel(
-            arrays, method.name, version, parameters, width, seed, self.source, self.fingerprints()
+            arrays, method.name, version, parameters, width, seed, source, self.fingerprints()
         )
 
 

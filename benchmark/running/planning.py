@@ -8,11 +8,18 @@ from benchmark.base.digests import value_digest
 from benchmark.base.errors import BenchmarkError
 from benchmark.base.options import LANDMARKS, Options
 from benchmark.execution.context import Context
-from benchmark.fitting.given_models import require_extra, typical, with_model
+from benchmark.fitting.given_models import (
+    model_name,
+    require_extra,
+    typical,
+    with_initial_model,
+    with_model,
+)
 from benchmark.fitting.leaks import refuse_leaks
 from benchmark.fitting.parameter_models.measuring import predictors_of
 from benchmark.fitting.parameter_models.settings import predicted_setting, shipped_models
 from benchmark.fitting.search.lookup import find_search
+from benchmark.fitting.threshold import with_best_threshold
 from benchmark.fitting.training import Training
 from benchmark.fitting.transfer import transferred
 from benchmark.settings.params import PUBLISHED_PARAMS, Params
@@ -34,6 +41,7 @@ class Plan:
     settings: tuple[Setting, ...]  # one per fold
     model: TrainedModel | None = None  # given by the user, in place of training
     source: Database | None = None  # another database, on which it is trained
+    initial: TrainedModel | None = None  # given by the user, to be trained on
 
     @property
     def trains(self) -> bool:
@@ -52,6 +60,8 @@ def refuse_unused_options(methods: Collection[type[Method]], options: Options) -
     if options.seeds > 1 and (options.model or not has_supervised):
         raise BenchmarkError("--seeds repeats a method's training, and this run has none.")
     has_network = any(issubclass(method, LongTrained) for method in methods)
+    if options.init and not has_network:
+        raise BenchmarkError("--init is for the built-in networks, and this run has none.")
     if options.device.startswith("cuda") and not has_network:
         raise BenchmarkError("--device is for the built-in networks, and this run has none.")
     if options.max_minutes is not None and (options.model or not has_network):
@@ -87,15 +97,18 @@ def make_plan(
     if chosen is None:
         chosen, changes = _choose_settings(method, database, changes, context, source)
     params, settings = chosen
-    model, seed, notes = None, None, [method.caveat]
+    model, initial, seed, notes = None, None, None, [method.caveat]
     if source:
         params = replace(params, trained_on=source_name(source))
     if issubclass(method, Supervised) and options.model:
         pairs = [with_model(setting, options.model) for setting in settings]
         settings, model = [setting for setting, _ in pairs], pairs[0][1]
-        params = replace(
-            params, model="shipped" if options.model == "shipped" else model.digest[:8]
-        )
+        params = replace(params, model=model_name(options.model, model))
+        if _tunes_threshold(method, options):
+            settings = [
+                with_best_threshold(setting, model.arrays, fold.train, context)
+                for setting, fold in zip(settings, database.folds, strict=True)
+            ]
         notes.append(f"trained on {model.trained_on}")
     elif issubclass(method, Supervised):
         require_extra(method, training=True)
@@ -103,11 +116,17 @@ def make_plan(
         seed = options.seed
         whose = f" of {source.name}" if source else " of each fold" * (len(settings) > 1)
         notes.append(f"trained on the training images{whose}")
+        if options.init and issubclass(method, LongTrained):
+            pairs = [with_initial_model(setting, options.init) for setting in settings]
+            settings, initial = [setting for setting, _ in pairs], pairs[0][1]
+            params = replace(params, initial=model_name(options.init, initial))
+            notes.append(f"before that on {initial.trained_on}")
     notes.append(typical(settings[0]).remark() if options.model != "shipped" else "")
     note = "; ".join(filter(None, [*dict.fromkeys(setting.origin for setting in settings), *notes]))
     contender = Contender(method.name, method.version, params, changes, note, seed, method.caveat)
-    plan = Plan(database, contender, tuple(settings), model, source)
-    seen = [{*setting.training, *(model.training if model else ())} for setting in settings]
+    plan = Plan(database, contender, tuple(settings), model, source, initial)
+    given = model or initial
+    seen = [{*setting.training, *(given.training if given else ())} for setting in settings]
     for known, fold in zip(seen, database.folds, strict=True) if plan.trains else ():
         known.update(context.stored_fingerprints(source.training_entries if source else fold.train))
     refuse_leaks(database, method.name, context, seen, source)
@@ -130,6 +149,10 @@ def _choose_settings(
     options = context.options
     if options.params == "predicted":
         return _predicted(method, database, changes, context), changes
+    if _tunes_threshold(method, options):
+        require_training_images(database, "tune the threshold")
+        settings = [published(method, None, changes)] * len(database.folds)
+        return (Params("tuned", options.objective), settings), changes
     if options.params == "tuned":
         search = find_search(method, source or database, changes, context)
         changes = search.row_changes(changes)
@@ -146,6 +169,10 @@ def _choose_settings(
     if options.params != "published":
         params, setting = saved_setting(options.params, setting)
     return (params, [setting] * len(database.folds)), changes
+
+
+def _tunes_threshold(method: type[Method], options: Options) -> bool:
+    return options.params == "tuned" and bool(options.model) and issubclass(method, LongTrained)
 
 
 def _predicted(
@@ -173,17 +200,17 @@ def fold_models(plan: Plan, database: Database, context: Context) -> list[Traine
     if not plan.trains:
         return [plan.model] * len(database.folds)
     if plan.source:
-        training = Training(
-            plan.settings[0], plan.source.training_entries, plan.source.name, context
-        )
+        entries, name = plan.source.training_entries, plan.source.name
+        training = Training(plan.settings[0], entries, name, context, initial=plan.initial)
         return [training.model()] * len(database.folds)
-    return [training.model() for training in trainings(plan.settings, database, context)]
+    return [training.model() for training in trainings(plan, context)]
 
 
-def trainings(settings: Sequence[Setting], database: Database, context: Context) -> list[Training]:
+def trainings(plan: Plan, context: Context) -> list[Training]:
+    database, last = plan.database, len(plan.settings) - 1
     return [
         Training(
-            setting, fold.train, database.fold_name(number), context, len(settings) - number - 1
+            setting, fold.train, database.fold_name(number), context, last - number, plan.initial
         )
-        for number, (fold, setting) in enumerate(zip(database.folds, settings, strict=True))
+        for number, (fold, setting) in enumerate(zip(database.folds, plan.settings, strict=True))
     ]

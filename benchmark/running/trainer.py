@@ -55,7 +55,7 @@ def train(
         plans = make_plans(databases, methods, context)
         context.say(left_out_of_all(method_names, "benchmark train --db DB --method NAME"))
         for plan in plans:
-            for training in trainings(plan.settings, plan.database, context):
+            for training in trainings(plan, context):
                 if all_images:
                     training = replace(training, source=f"all of {plan.database.name}")
                 model = training.model()

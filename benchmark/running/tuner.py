@@ -1,22 +1,28 @@
 """`tune`: search on the training images, then score the result on the test images."""
 
+import shlex
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from benchmark.base.errors import BenchmarkError
 from benchmark.base.options import Options
 from benchmark.execution.context import Context, open_context
 from benchmark.execution.opening import open_databases, open_source
+from benchmark.fitting.given_models import typical
 from benchmark.fitting.search.outcome import Outcome
 from benchmark.fitting.search.searching import Search, search_folder
 from benchmark.fitting.search.space import Request, parse_range
 from benchmark.fitting.transfer import transferred
 from benchmark.running import runner
-from benchmark.running.planning import Plan, make_plan, require_training_images
+from benchmark.running.planning import Plan, make_plan, make_plans, require_training_images
 from benchmark.settings.setting import MethodNames, choose_methods, share_of
+from benchmark.storage.files import write_file
 from benchmark.storage.records import Record
+from benchmark.storage.saved_settings import default_path, setting_file
 from databases.sample import Database
 from methods.contract import Method
+from methods.supervised import LongTrained
 
 _ANY_WIDTH = 600  # for trying out a request before the images are read
 
@@ -30,6 +36,8 @@ def tune(
 ) -> tuple[list[Outcome], list[Record]]:
     """Return the outcome of each search, and the records of the tuned settings."""
     methods = choose_methods(method_names, given)
+    if options.model:
+        return [], _tune_thresholds(database_names, methods, options, request)
     ranges = {method: _own_ranges(method, request, methods) for method in methods}
     databases = open_databases(database_names, options)
     source = open_source(options, databases)
@@ -64,6 +72,35 @@ def tune(
         for outcome in outcomes:
             context.say(f"Candidates and saved settings: {search_folder(outcome, options.results)}")
     return outcomes, records
+
+
+def _tune_thresholds(
+    database_names: Sequence[str],
+    methods: Mapping[type[Method], Mapping[str, Any]],
+    options: Options,
+    request: Request,
+) -> list[Record]:
+    """Score a trained network under the best threshold of each fold, and save those settings."""
+    if request != Request() or not all(issubclass(method, LongTrained) for method in methods):
+        raise BenchmarkError(
+            "tune --model tries every threshold of a network, and takes no other method or limit."
+        )
+    databases, records = open_databases(database_names, options), []
+    with open_context(replace(options, params="tuned")) as context:
+        for plan in make_plans(databases, methods, context):
+            records += runner.score(plan.database, [plan], context)
+            for number, setting in enumerate(plan.settings):
+                best = typical(setting)
+                assert isinstance(best, LongTrained)
+                values = {**best.model_kind(), **setting.changes}
+                content = setting_file(best.name, values, setting.training)
+                path = default_path(
+                    options.results / "thresholds", plan.database.name, best.name, content
+                )
+                write_file(path, content)
+                use = shlex.join(["--model", str(options.model), "--params", str(path)])
+                context.say(f"{plan.database.fold_name(number)}: {setting.origin}. Use: {use}")
+    return records
 
 
 def tuned_plan(

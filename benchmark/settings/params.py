@@ -24,7 +24,7 @@ _LABELS = {
 
 @dataclass(frozen=True)
 class Params:
-    """What --params, --objective, --train-db and --model said."""
+    """What --params, --objective, --train-db, --model and --init said."""
 
     kind: str = "none"  # a key of _LABELS
     objective: str = ""
@@ -32,6 +32,7 @@ class Params:
     file: str = ""  # a saved setting's name, and its digest in brackets
     trained_on: str = ""  # a database other than the scored one, any other name, or UNTRAINED
     model: str = ""  # "shipped", or the start of a given model's digest
+    initial: str = ""  # the same, for the model that was fine-tuned
 
     @property
     def label(self) -> str:
@@ -41,6 +42,8 @@ class Params:
             label += f", from {self.trained_on}"
         if self.model:
             label += ", shipped model" if self.model == "shipped" else f", model {self.model}"
+        if self.initial:
+            label += f", fine-tuned from {self.initial}"
         return label
 
 
@@ -61,6 +64,7 @@ def read_label(label: str) -> Params:
     }
     ending = (
         "(, from (?P<trained_on>.+?))?(, (?P<shipped>shipped) model|, model (?P<model>[0-9a-f]+))?"
+        "(, fine-tuned from (?P<initial>shipped|[0-9a-f]+))?"
     )
     for kind, template in _LABELS.items():
         start = re.sub("[()]", r"\\\g<0>", template).format_map(fields)

@@ -36,12 +36,12 @@ def setting_file(method: str, parameters: Mapping[str, Any], training: Sequence[
     return _SETTING.encode(_Saved(_SETTING.version, method, parameters, list(training)))
 
 
-def default_path(results: Path, source: str, method: str, content: bytes) -> Path:
+def default_path(folder: Path, source: str, method: str, content: bytes) -> Path:
     """Return a path named for the content, so that it replaces no other setting."""
     name = (
         f"{folder_name(Path(source).name)}-{folder_name(method)}-{bytes_digest(content)[:6]}.json"
     )
-    return results / "predicted" / name
+    return folder / name
 
 
 def require_setting_name(path: Path) -> None:

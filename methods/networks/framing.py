@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from methods.arrays import Floats, Image, Mask, Plane, Score
 from methods.contract import green
 from methods.networks.degradation import degraded
+from methods.networks.enlarging import smoothly_enlarged
 from methods.preprocessing import interior, is_flat
 from methods.standardising import mean_and_deviation, standardised
 from methods.supervised import Example
@@ -18,6 +19,7 @@ from methods.supervised import Example
 type Shape = tuple[int, int]
 
 _BACKGROUND_CELLS = 48  # across the FOV; the background is smooth on this grid
+_VISIBLE_STEPS = 2.2  # the enlargement from which the network's pixels would show in a mask
 _FAINTEST_VESSEL = 0.4  # of a pixel; narrower labels stay fractions when they are shrunk
 
 
@@ -27,10 +29,14 @@ class Framed(Plane):
 
     box: tuple[slice, slice]  # in the photograph
 
-    def enlarged(self, score: Score) -> Score:
+    def enlarged(self, score: Score, smooth: bool = False) -> Score:
         assert self.original
         whole = np.zeros(self.original, np.float32)
-        whole[self.box] = cv2.resize(score, whole[self.box].shape[::-1])
+        shape = whole[self.box].shape
+        if smooth and max(shape) > _VISIBLE_STEPS * max(score.shape):
+            whole[self.box] = smoothly_enlarged(score, shape)
+        else:
+            whole[self.box] = cv2.resize(score, shape[::-1])
         return whole
 
     def in_photograph(self, points: Floats) -> Floats:

@@ -24,7 +24,14 @@ _WARM_STEPS = 3  # these allocate and choose kernels
 _TIMED_SHARE, _TIMED_SECONDS = 0.05, 20  # the estimate of the time rests on whichever ends first
 
 
-def train(setting: Trainable, pictures: Sequence[Floats], seed: int, journal: Journal) -> Model:
+def train(
+    setting: Trainable,
+    pictures: Sequence[Floats],
+    seed: int,
+    journal: Journal,
+    initial: Model | None = None,
+) -> Model:
+    """Train a network, from random weights or from those of the `initial` model."""
     if not any(picture[3].any() for picture in pictures):
         raise TrainingError("the training images hold no vessel pixels")
     device = chosen_device()
@@ -32,6 +39,8 @@ def train(setting: Trainable, pictures: Sequence[Floats], seed: int, journal: Jo
         trainer = Trainer(setting, pictures, seed, device)
         if state := journal.checkpoint():
             trainer.restore(state)
+        elif initial:
+            trainer.start_from(initial)
         if device.type == "cuda":
             _capture(trainer, journal)
         first, announced = trainer.step, False

@@ -1,7 +1,7 @@
 """The networks as methods. This module needs no torch, so that they can be listed without it."""
 
 from abc import abstractmethod
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from importlib.util import find_spec
@@ -39,6 +39,8 @@ _AVERAGE = Parameter("", "keep a running mean of the weights, not the last", Swi
 @dataclass(frozen=True, kw_only=True)
 class Network(LongTrained):
     shipped_variants: ClassVar[Variants] = ()
+    enlarges_smoothly: ClassVar[bool] = False
+    architecture: ClassVar[Sequence[str]] = ("width",)
 
     steps: Annotated[int, _STEPS] = 5000
     width: Annotated[int, _WIDTH] = 32
@@ -71,7 +73,8 @@ class Network(LongTrained):
     def fit(self, training: TrainingSet, seed: int) -> Model:
         from methods.networks.loop import train
 
-        return train(self, self.training_pictures(training), seed, training.journal())
+        pictures = self.training_pictures(training)
+        return train(self, pictures, seed, training.journal(), training.initial_weights())
 
     def training_pictures(self, training: TrainingSet) -> list[Floats]:
         return training.map(training_picture)
@@ -79,7 +82,8 @@ class Network(LongTrained):
     def respond(self, plane: Plane, model: Model) -> Score:
         assert isinstance(plane, Framed)
         views = with_flips if self.flips else lambda predict, picture: predict(picture)
-        return plane.enlarged(views(partial(self.probabilities, model=model), plane.values))
+        probabilities = views(partial(self.probabilities, model=model), plane.values)
+        return plane.enlarged(probabilities, self.enlarges_smoothly)
 
     def decide(self, score: Score, plane: Plane, model: Model) -> Mask:
         return score > self.threshold
@@ -99,6 +103,7 @@ class Unet(Network):
     # STARE keeps two folds: leaving one out, as the paper does, costs ten times as much.
     studied_splits: ClassVar = {"drive": "standard", "chase": "landmark", "stare": "standard"}
     studied_without_gpu: ClassVar = {"steps": 2000}
+    fine_tuning: ClassVar = {"steps": 1000, "learning_rate": 0.0003}
 
     size: Annotated[
         int,
@@ -142,6 +147,7 @@ class TransUnet(Unet):
     name = "transunet"
     display_name = "TransUNet"
     summary = "that U-Net with a transformer at its lowest level, and an extra skip connection"
+    architecture: ClassVar[Sequence[str]] = ("width", "size")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -150,6 +156,7 @@ class TransUnetLandmark(TransUnet):
     display_name = "TransUNet with landmarks"
     version = 2
     summary = "that TransUNet, guided by self-supervised landmarks"
+    architecture: ClassVar[Sequence[str]] = ("width", "size", "landmark_sigma")
     studied: ClassVar[Variants] = (
         {},
         {"loss_weights": (1, 0, 0.02, 0.005), "optimiser": "adamw", "average": True, "flips": True},
@@ -203,6 +210,8 @@ class Compact(Network):
     shipped_variants = ({"steps": 32_000, "batch": 8, "patch": 128, "lesions": 0.5},)
     studied: ClassVar[Variants] = ({"flips": True},)
     studied_splits: ClassVar = dict.fromkeys(DATABASES, "standard")
+    fine_tuning: ClassVar = {"steps": 1200, "learning_rate": 0.002}
+    enlarges_smoothly = True
 
     steps: Annotated[int, _STEPS] = 12_000
     width: Annotated[int, _WIDTH] = 16

@@ -13,6 +13,7 @@ from methods.contract import Model
 from methods.networks.augmentation import Batch, TrainingImages, jitter_colour
 from methods.networks.capture import captured
 from methods.networks.losses import LandmarkLoss, PlainLoss
+from methods.supervised import TrainingError
 
 WEIGHT_DECAY = 0.0005
 WARM_UP = 0.02  # of the steps
@@ -140,6 +141,14 @@ class Trainer:
             | self.averaged.state_dict(prefix="averaged/")
             | {f"moments/{n}/{name}": part for n in moments for name, part in moments[n].items()}
         )
+
+    def start_from(self, model: Model) -> None:
+        """Take a trained model's weights in place of the random ones."""
+        names = self.averaged.state_dict()
+        if names.keys() - model.keys():
+            raise TrainingError("the model given to --init holds no weights that can be trained")
+        for network in (self.loss.network, self.averaged):
+            network.load_state_dict({name: torch.tensor(model[name]) for name in names})
 
     def restore(self, state: Model) -> None:
         def below(prefix: str) -> dict[str, Tensor]:
