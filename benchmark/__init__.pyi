@@ -13,6 +13,7 @@ from .api.plugins import plugin as plugin
 from .api.results import audit as audit
 from .api.results import compare as compare
 from .api.results import report as report
+from .api.results import table as table
 from .api.running import predict as predict
 from .api.running import run as run
 from .api.running import score as score

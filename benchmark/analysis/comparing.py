@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from benchmark.analysis.rows import figures
+from benchmark.analysis.rows import figures, group_of, run_values, runs_of, trained_elsewhere
 from benchmark.scoring.counts import COUNTED, SCORE_TITLES, counted_scores
 from benchmark.scoring.inference import (
     LEVEL,
@@ -25,7 +25,11 @@ type Standing = Literal["best", "level", ""]  # level: not distinguishable from 
 
 
 def per_image(record: Record, score: str) -> Doubles:
-    """Return a score of each image, with NaN where an image lacks it."""
+    """Return a score of each image as its mean over the runs, with NaN where one lacks it."""
+    return np.asarray(np.mean([_run_per_image(run, score) for run in runs_of(record)], axis=0))
+
+
+def _run_per_image(record: Record, score: str) -> Doubles:
     if score in COUNTED:
         counts = [image.counts for image in record.images]
         return np.asarray(counted_scores(counts)[COUNTED.index(score)])
@@ -36,8 +40,8 @@ def per_image(record: Record, score: str) -> Doubles:
 def _statistic(record: Record, score: str) -> Statistic | None:
     """Return the score as a function of images' weights; None if absent, or a pooled AUC."""
     if record.protocol.average == "pooled" and score in COUNTED:
-        counts = np.array([image.counts for image in record.images], np.float64)
-        return lambda weights: counted_scores(weights @ counts)[COUNTED.index(score)]
+        counts = np.array([[image.counts for image in run.images] for run in runs_of(record)])
+        return lambda weights: counted_scores(weights @ counts)[COUNTED.index(score)].mean(axis=0)
     values = per_image(record, score)
     known = ~np.isnan(values)
     if not known.any() or (record.protocol.average, score) == ("pooled", "auc"):
@@ -93,25 +97,34 @@ def mostly_higher(first: Record, second: Record, score: str) -> bool:
     return ranks_are_positive(per_image(first, score) - per_image(second, score), first.subjects)
 
 
-def standings(records: Sequence[Record], score: str) -> list[Standing]:
-    """Return which rows of a table lead in a score, and which are level with the best.
+def runs_overlap(first: Record, second: Record, score: str) -> bool:
+    """Whether the choice of seeds could turn the order of two rows. Never for two single runs."""
+    if len(runs_of(first)) == len(runs_of(second)) == 1:
+        return False
+    ours, theirs = run_values(first, score), run_values(second, score)
+    return min(ours) <= max(theirs) and min(theirs) <= max(ours)
 
-    The second observer is no method, and a lone method leads none.
+
+def standings(records: Sequence[Record], score: str) -> list[Standing]:
+    """Return which rows of a protocol lead in a score, and which are level with the best.
+
+    Each group of images is ranked alone. The second observer is no method, a row that was trained
+    elsewhere is not ranked, and a lone method leads none.
     """
-    values = {
-        position: value
-        for position, record in enumerate(records)
-        if not record.is_observer and (value := figures(record).get(score)) is not None
-    }
+    groups: dict[str, dict[int, float]] = {}
+    for position, record in enumerate(records if is_ranked(score) else ()):
+        competes = not (record.is_observer or trained_elsewhere(record))
+        if competes and (value := figures(record).get(score)) is not None:
+            groups.setdefault(group_of(record), {})[position] = value
     found: list[Standing] = [""] * len(records)
-    if not is_ranked(score) or len(values) < 2:
-        return found
-    best = max(values, key=values.__getitem__)
-    others = [position for position in values if position != best]
-    p_values = holm([_p_value(records[best], records[other], score) for other in others])
-    for position, p in [(best, 1), *zip(others, p_values, strict=True)]:
-        if p > LEVEL or mostly_higher(records[position], records[best], score):
-            found[position] = "best" if values[position] == values[best] else "level"
+    for values in (values for values in groups.values() if len(values) > 1):
+        best = max(values, key=values.__getitem__)
+        others = [position for position in values if position != best]
+        p_values = holm([_p_value(records[best], records[other], score) for other in others])
+        for position, p in [(best, 1), *zip(others, p_values, strict=True)]:
+            pair = records[position], records[best], score
+            if p > LEVEL or mostly_higher(*pair) or runs_overlap(*pair):
+                found[position] = "best" if values[position] == values[best] else "level"
     return found
 
 

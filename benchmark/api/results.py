@@ -1,4 +1,4 @@
-"""The commands that judge results: `compare`, `report` and `audit`."""
+"""The commands that judge results: `table`, `compare`, `report` and `audit`."""
 
 from __future__ import annotations
 
@@ -18,6 +18,69 @@ if TYPE_CHECKING:
     from benchmark.analysis.comparing import Difference
 
 
+@public(unchanged)
+def table(
+    db: Name | Sequence[Name] = (),
+    method: str | Sequence[str] = (),
+    *,
+    per_image: bool = False,
+    by: str | None = None,
+    with_study: bool = False,
+    split: str | None = None,
+    region: str | None = None,
+    average: str | None = None,
+    results: Name | Sequence[Name] = DEFAULT_RESULTS,
+) -> pd.DataFrame:
+    """Return the scores of the stored records, computing nothing.
+
+    Parameters
+    ----------
+    db : str, path or list of them
+        Only these databases.
+    method : str or list of str
+        Only these rows, as METHOD or METHOD@SETTING. The second observer always stays.
+    per_image : bool
+        Give the scores and counts of each image in each run.
+    by : str, optional
+        group for a row per group of images, or seed for a row per run.
+    with_study : bool
+        Add the study's rows, which come with the package.
+    split : str, optional
+        Only the records of this split.
+    region : str, optional
+        Only those of this region: fov or frame.
+    average : str, optional
+        Only those of this average: images or pooled.
+    results : path or list of paths
+        The folders of the records. By default results/runs.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row per database, method and setting, with means over its `runs`, and their standard
+        deviations as `mcc_sd` and so on if there are several. With `per_image`, a row per `id` and
+        `seed` of each.
+    """
+    import pandas as pd
+
+    from benchmark.analysis.rows import image_rows, row
+    from benchmark.analysis.selection import select
+
+    protocol = {"split": split, "region": region, "average": average}
+    rows = select(
+        _folders(results), listed(db), listed(method), with_study=with_study, by=by, **protocol
+    )
+    if per_image:
+        return pd.DataFrame(cells for shown in rows for cells in image_rows(shown))
+    return pd.DataFrame(map(row, rows))
+
+
+def _folders(results: Name | Sequence[Name]) -> list[Path]:
+    if not (names := listed(results)):
+        raise BenchmarkError("No results folder is named. Give one, such as results/runs.")
+    return [Path(name) for name in names]
+
+
 def _difference_rows(differences: Sequence[Difference]) -> pd.DataFrame:
     import pandas as pd
 
@@ -33,6 +96,7 @@ def compare(
     db: Name,
     *,
     scores: str | Sequence[str] = (),
+    with_study: bool = False,
     split: str | None = None,
     region: str | None = None,
     average: str | None = None,
@@ -50,6 +114,8 @@ def compare(
         The database of the records.
     scores : str or list of str
         Test only these scores, such as mcc. By default all.
+    with_study : bool
+        Also find A and B among the study's rows, which come with the package.
     split : str, optional
         Needed if the records differ in their split.
     region : str, optional
@@ -64,12 +130,13 @@ def compare(
     pandas.DataFrame
         A row for each B and each score.
     """
-    from benchmark.analysis.selection import records_to_compare
+    from benchmark.analysis.selection import rows_to_compare
     from benchmark.reporting import comparison
 
-    folders = [Path(name) for name in listed(results)]
-    records = records_to_compare([a, *listed(b)], fspath(db), folders, split, region, average)
-    return comparison.compare(records, listed(scores))
+    protocol = {"split": split, "region": region, "average": average}
+    names = [a, *listed(b)]
+    rows = rows_to_compare(names, fspath(db), _folders(results), with_study=with_study, **protocol)
+    return comparison.compare(rows, listed(scores))
 
 
 @public(unchanged)
@@ -78,6 +145,7 @@ def report(
     *,
     db: Name | Sequence[Name] = (),
     method: str | Sequence[str] = (),
+    with_study: bool = False,
     out: Name | None = None,
     figures: Name | None = None,
     figure_format: str | None = None,
@@ -95,6 +163,8 @@ def report(
         Only these databases.
     method : str or list of str
         Only these methods. FILE.py:FUNCTION also runs that plug-in for its overlays.
+    with_study : bool
+        Add the study's rows, which come with the package.
     out : path, optional
         The page's file. By default report.html in the first results folder.
     figures : path, optional
@@ -110,14 +180,12 @@ def report(
     from benchmark.reporting.page.writing import write_report
 
     options = resolve_options(locals(), own=["results", "out"])
-    folders = [Path(name) for name in listed(results)]
-    if not folders:
-        raise BenchmarkError("No results folder is named. Give one, such as results/runs.")
+    folders = _folders(results)
     if figure_format is not None and figures is None:
         raise BenchmarkError("--figure-format is for separate files: add --figures DIR.")
     page = folders[0] / "report.html" if out is None else Path(out)
     export = None if figures is None else (Path(figures), figure_format or "pdf")
-    write_report(folders, listed(db), listed(method), page, export, options)
+    write_report(folders, listed(db), listed(method), page, export, options, with_study)
     return page
 
 

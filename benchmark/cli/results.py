@@ -19,30 +19,68 @@ def table(
     db: Sequence[str] = (),
     method: Sequence[str] = (),
     show: str = "scores",
-    format: str = "markdown",
+    scores: Sequence[str] = (),
+    by: str | None = None,
+    per_image: bool = False,
+    with_study: bool = False,
+    split: str | None = None,
+    region: str | None = None,
+    average: str | None = None,
+    format: str | None = None,
     results: Sequence[Name] = (DEFAULT_RESULTS,),
 ) -> None:
     """Print the tables of the stored records, computing nothing.
 
-    benchmark table --db drive --format latex > drive.tex
+    benchmark table --db hrf --by group
 
-    benchmark table --results results/study --show summary
+    benchmark table --with-study --show summary --method mine --method azzopardi@tuned --score f1
+
+    benchmark table --show citations > references.bib
 
     Parameters
     ----------
     db
         Only these databases.
     method
-        Only these methods.
+        Only these rows, as METHOD or METHOD@SETTING.
     show
-        scores, intervals, summary, published, parameters, preprocessing, transfer, prediction,
-        models, subsets or networks.
+        scores, intervals, summary, citations, transfer, published, parameters, preprocessing,
+        prediction, models, subsets or networks.
+    scores
+        Only these scores, such as mcc.
+    by
+        group for a row per group of images, or seed for a row per run.
+    per_image
+        Give the scores and counts of each image, as csv or json.
+    with_study
+        Add the study's rows, which come with the package.
+    split
+        Only the records of this split.
+    region
+        Only those of this region: fov or frame.
+    average
+        Only those of this average: images or pooled.
+    format
+        markdown (the default), text, latex, csv or json.
     results
         The folders of the records. By default results/runs.
     """
     from benchmark.reporting.views import render_view
 
-    text = render_view(show, [Path(name) for name in results], format, db, method)
+    text = render_view(
+        show,
+        [Path(name) for name in results],
+        format or ("csv" if per_image else "markdown"),
+        db,
+        method,
+        scores=scores,
+        per_image=per_image,
+        by=by,
+        with_study=with_study,
+        split=split,
+        region=region,
+        average=average,
+    )
     if not text:
         raise BenchmarkError(f"{results[0]} holds nothing for the table of {show}.")
     print(text, end="")

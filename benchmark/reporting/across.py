@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from statistics import fmean
 
-from benchmark.analysis.rows import summary
+from benchmark.analysis.rows import runs_of, summary, trained_elsewhere
+from benchmark.base.digests import value_digest
 from benchmark.reporting.markup import Table
 from benchmark.reporting.overviews import Cells, notes_on_last, wide_table
-from benchmark.reporting.tables import percent
-from benchmark.scoring.counts import SCORE_TITLES
+from benchmark.reporting.references import score_name
+from benchmark.reporting.tables import SEEDS_NOTE, percent, score_text
 from benchmark.settings.params import (
     PREDICTED_FOR_ACC,
     PREDICTION_RIVALS,
@@ -46,23 +47,30 @@ def prediction_tables(records: Sequence[Record]) -> list[Table]:
     return [replace(table, header=[*table.header, "Mean"], rows=rows)]
 
 
-def transfer_tables(records: Sequence[Record]) -> list[Table]:
-    """Return a row for each database that trained or tuned a method, with its own score too."""
-    rows = {_transfer_row(record) for record in records if record.contender.params.trained_on}
+def transfer_tables(records: Sequence[Record], scores: Sequence[str] = ()) -> list[Table]:
+    """Return tables of trained-on against scored-on, for settings that were trained elsewhere."""
+    moved = {_transfer_line(record)[:2] for record in records if trained_elsewhere(record)}
+    shown = [record for record in records if _transfer_line(record)[:2] in moved]
     tables = []
-    for score in ("mcc", "acc") if rows else ():
+    for score in (scores or ("mcc", "acc")) if shown else ():
         cells: Cells = {}
-        for record in records:
-            if (row := _transfer_row(record)) in rows:
-                text = percent(getattr(summary(record), score))
-                own = not record.contender.params.trained_on
-                cells.setdefault(row, {})[record.protocol] = f"({text})" if own else text
-        title = f"{SCORE_TITLES[score]} across databases; in brackets, on a setting's own database"
-        tables.append(wide_table(title, cells, records))
+        for record in shown:
+            text, runs = score_text(record, score), len(runs_of(record))
+            text += f", n = {runs}" * (runs > 1 and bool(text))
+            text = f"({text})" if text and not trained_elsewhere(record) else text
+            cells.setdefault(_transfer_line(record), {})[record.protocol] = text
+        title = (
+            f"{score_name(score)} by scored database; in brackets, on the training database itself"
+        )
+        table = wide_table(title, cells, records, ["Method", "Setting", "Trained on"])
+        seeds = [SEEDS_NOTE] * any(len(runs_of(record)) > 1 for record in shown)
+        tables.append(replace(table, notes=[*seeds, *table.notes]))
     return notes_on_last(tables)
 
 
-def _transfer_row(record: Record) -> tuple[str, str]:
-    contender, params = record.contender, record.contender.params
-    label = replace(contender, params=replace(params, trained_on="")).label
-    return contender.method, f"{label} on {params.trained_on or record.protocol.database}"
+def _transfer_line(record: Record) -> tuple[str, str, str]:
+    """Return the method, the setting, and what it was trained on as --train-db would record it."""
+    contender, protocol = record.contender, record.protocol
+    plain = replace(contender, params=replace(contender.params, trained_on=""))
+    own = protocol.database + f" ({value_digest(protocol.location)[:6]})" * bool(protocol.location)
+    return contender.method, plain.setting_label, trained_elsewhere(record) or own

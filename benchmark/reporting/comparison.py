@@ -8,24 +8,29 @@ from benchmark.analysis.comparing import (
     Interval,
     differences,
     mostly_higher,
+    runs_overlap,
     score_interval,
     shown_scores,
 )
-from benchmark.analysis.rows import figures
+from benchmark.analysis.rows import deviation, figures, group_of, runs_of, trained_elsewhere
 from benchmark.base.errors import BenchmarkError, require_known
 from benchmark.reporting.markup import RENDERERS, Table
 from benchmark.reporting.tables import (
+    SEEDS_NOTE,
     by_protocol,
+    chosen_scores,
     database_title,
-    percent,
-    protocol_sentence,
+    protocol_notes,
     protocol_table,
     render_rows,
     render_tables,
+    score_text,
 )
 from benchmark.scoring.inference import LEVEL
 from benchmark.scoring.registry import score_titles
 from benchmark.storage.records import Record
+
+_COVERED = "the choice of test images, not the randomness of training"
 
 
 def compare(records: Sequence[Record], scores: Sequence[str] = ()) -> list[Difference]:
@@ -61,6 +66,13 @@ def difference_row(difference: Difference) -> dict[str, Any]:
         "p": difference.p,
         "holm_p": difference.holm_p,
         "subjects": len(set(first.subjects)),
+        "a_runs": len(runs_of(first)),
+        "b_runs": len(runs_of(second)),
+        "a_sd": deviation(first, difference.score),
+        "b_sd": deviation(second, difference.score),
+        "runs_overlap": runs_overlap(first, second, difference.score),
+        "interval_covers": _COVERED,
+        "note": " ".join(filter(None, [*_training_notes([first, second]), first.protocol.note])),
     }
 
 
@@ -68,6 +80,7 @@ def render_differences(found: Sequence[Difference], form: str) -> str:
     if form not in RENDERERS:
         return render_rows(list(map(difference_row, found)), form)
     first = found[0].first
+    rows = [first, *(difference.second for difference in found)]
     cells = [
         [
             _name(difference.second),
@@ -83,10 +96,12 @@ def render_differences(found: Sequence[Difference], form: str) -> str:
         for difference in found
     ]
     notes = [
-        protocol_sentence(first.protocol),
-        _interval_note(first),
-        f"p: Wilcoxon's signed-rank test on those. Holm: corrected for the number of rows. "
-        f"A difference is shown by a Holm p up to {LEVEL}; one that is not shown may still exist.",
+        *protocol_notes(first.protocol),
+        *_interval_notes(rows),
+        "p: Wilcoxon's signed-rank test, which covers the same. Holm: corrected for the number of "
+        f"rows. A difference is shown by a Holm p up to {LEVEL}; one that is not shown may "
+        "still exist.",
+        *_training_notes(rows),
     ]
     if len(found) * 2 / 2 ** len(set(first.subjects)) > LEVEL:  # the least p that the test can give
         notes.append("With so few images or subjects for these rows, no difference can be shown.")
@@ -95,12 +110,12 @@ def render_differences(found: Sequence[Difference], form: str) -> str:
     return render_tables([Table(title, header, cells, 3, notes)], form)
 
 
-def interval_tables(records: Sequence[Record]) -> list[Table]:
+def interval_tables(records: Sequence[Record], scores: Sequence[str] = ()) -> list[Table]:
     tables = []
     for group in by_protocol(records):
-        titles = shown_scores(group)
+        titles = chosen_scores(group, scores)
         cells = ([_with_interval(record, score) for score in titles] for record in group)
-        tables.append(protocol_table(group, titles.values(), cells, [_interval_note(group[0])]))
+        tables.append(protocol_table(group, titles.values(), cells, _interval_notes(group)))
     return tables
 
 
@@ -109,7 +124,10 @@ def _verdict(difference: Difference) -> str:
         return "not shown to differ"
     higher = mostly_higher(difference.first, difference.second, difference.score)
     side = "higher" if higher else "lower"
-    return side if higher == (difference.value > 0) else f"mostly {side}, but not on average"
+    if higher != (difference.value > 0):
+        return f"mostly {side}, but not on average"
+    overlap = runs_overlap(difference.first, difference.second, difference.score)
+    return side + ", but not with every seed" * overlap
 
 
 def _name(record: Record) -> str:
@@ -117,14 +135,31 @@ def _name(record: Record) -> str:
 
 
 def _with_interval(record: Record, score: str) -> str:
-    return percent(figures(record).get(score)) + _brackets(score_interval(record, score))
+    return score_text(record, score) + _brackets(score_interval(record, score))
 
 
 def _brackets(bounds: Interval) -> str:
     return f" [{bounds[0]:.2f}, {bounds[1]:.2f}]" if bounds else ""
 
 
-def _interval_note(record: Record) -> str:
-    count = len(set(record.subjects))
-    units = "images" if count == len(record.images) else "subjects"
-    return f"In brackets: 95 % bootstrap intervals over {count} {units}."
+def _interval_notes(records: Sequence[Record]) -> list[str]:
+    """Return what the intervals cover, and how seeds enter them."""
+    subjects = len({subject for record in records for subject in record.subjects})
+    images = len({image.id for record in records for image in record.images})
+    units = "images" if subjects == images else "subjects"
+    over = f"each group's {units}" if group_of(records[0]) else f"{subjects} {units}"
+    notes = [f"In brackets: 95 % bootstrap intervals over {over}. They cover {_COVERED}."]
+    if any(len(runs_of(record)) > 1 for record in records):
+        notes.append(f"{SEEDS_NOTE} Each image's score is first averaged over the runs.")
+    return notes
+
+
+def _training_notes(records: Sequence[Record]) -> list[str]:
+    """Return a caution if the methods did not learn from the same database."""
+    sources = {
+        _name(record): trained_elsewhere(record) for record in records if not record.is_observer
+    }
+    if len(set(sources.values())) < 2:
+        return []
+    named = "; ".join(f"{name}: {source}" for name, source in sources.items() if source)
+    return [f"Trained on other data ({named}), so this is no ranking of the methods."]

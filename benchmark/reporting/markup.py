@@ -1,12 +1,23 @@
 """A table of text as plain text, Markdown or LaTeX. No cell is ever taken for markup."""
 
+import math
 import re
 import unicodedata
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import batched
 from typing import Self
 
 from rich.cells import cell_len
+
+# At \footnotesize: the widest table that fits a page, an average character, and a column's gap.
+_PAGE_POINTS, _LETTER_POINTS, _GAP_POINTS = 500, 4, 8
+# A table that is wider than the line shrinks if graphicx is loaded, and else stays centred.
+_FIT_TO_LINE = (
+    r"}\ifdim\wd0>\linewidth\ifdefined\resizebox",
+    r"\sbox0{\resizebox{\linewidth}{!}{\usebox0}}\fi\fi",
+    r"\makebox[\linewidth]{\usebox0}",
+)
 
 
 class Marked(str):
@@ -28,6 +39,18 @@ class Table:
     rows: Sequence[Sequence[str]]
     text_columns: int  # so many columns are set flush left; the rest hold numbers
     notes: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class GroupedTable(Table):
+    """A table whose columns of numbers are the same scores under each of several headings.
+
+    `header` names both for each column. LaTeX sets them on two lines, and `caption` in the caption.
+    """
+
+    headings: Sequence[str] = ()
+    scores: Sequence[str] = ()
+    caption: int = 0  # so many of the first notes
 
 
 def as_text(table: Table) -> str:
@@ -52,20 +75,76 @@ def as_markdown(table: Table) -> str:
 def as_latex(table: Table) -> str:
     """Return the table as a LaTeX float that needs no package."""
     marks = {"best": r"\textbf{{{}}}", "level": r"{}\rlap{{\dag}}"}
-    header, *rows = (" & ".join(cells) + r" \\" for cells in _aligned(table, latex_text, marks))
-    columns = "l" * table.text_columns + "r" * (len(table.header) - table.text_columns)
-    notes = " ".join(map(latex_text, table.notes))
+    header, *rows = _aligned(table, latex_text, marks)
+    size, in_caption = r"\small", 0
+    if isinstance(table, GroupedTable):
+        size, in_caption = r"\footnotesize\setlength{\tabcolsep}{4pt}", table.caption
+        count, body = _grouped_lines(table, header, rows)
+    else:
+        count, body = (
+            len(header),
+            [_latex_line(header), r"\hline", *map(_latex_line, rows), r"\hline"],
+        )
+    caption = " ".join(
+        map(latex_text, [table.title + "." * bool(in_caption), *table.notes[:in_caption]])
+    )
+    notes = " ".join(map(latex_text, table.notes[in_caption:]))
+    columns = "l" * table.text_columns + "r" * (count - table.text_columns)
     lines = [
         r"\begin{table}[htbp]",
-        r"\centering\small",
-        rf"\caption{{{latex_text(table.title)}}}",
+        rf"\centering{size}",
+        rf"\caption{{{caption}}}",
+        r"\sbox0{%",
         rf"\begin{{tabular}}{{{columns}}}",
-        *(r"\hline", header, r"\hline", *rows, r"\hline"),
-        r"\end{tabular}",
+        *(r"\hline", *body),
+        r"\end{tabular}%",
+        *_FIT_TO_LINE,
         rf"\par\smallskip{{\footnotesize {notes}\par}}",
         r"\end{table}",
     ]
     return "\n".join([*lines, ""])
+
+
+def _latex_line(cells: Iterable[str]) -> str:
+    return " & ".join(cells) + r" \\"
+
+
+def _grouped_lines(
+    table: GroupedTable, header: Sequence[str], rows: Sequence[Sequence[str]]
+) -> tuple[int, list[str]]:
+    """Return the number of columns and the lines. Headings that overrun the page go below."""
+    left, span, lines = table.text_columns, len(table.scores), []
+    per_block = _headings_that_fit(table)
+    for first in range(0, len(table.headings), per_block):
+        headings = table.headings[first : first + per_block]
+        own = slice(left + first * span, left + (first + len(headings)) * span)
+        spanning = (rf"\multicolumn{{{span}}}{{c}}{{{latex_text(name)}}}" for name in headings)
+        scores = [*map(latex_text, table.scores)] * len(headings)
+        lines += [
+            _latex_line([*[""] * left, *spanning]),
+            _latex_line([*header[:left], *scores]),
+            r"\hline",
+            *(_latex_line([*row[:left], *row[own]]) for row in rows if "".join(row[own]).strip()),
+            r"\hline",
+        ]
+    return left + per_block * span, lines
+
+
+def _headings_that_fit(table: GroupedTable) -> int:
+    """Return how many headings go side by side on a page, shared evenly among the blocks."""
+    left, span, count = table.text_columns, len(table.scores), len(table.headings)
+    columns = zip([*table.header[:left], *[*table.scores] * count], *table.rows, strict=True)
+    widths = [_LETTER_POINTS * max(map(cell_len, column)) + _GAP_POINTS for column in columns]
+    spans = [
+        max(sum(own), _LETTER_POINTS * cell_len(name) + _GAP_POINTS)
+        for name, own in zip(table.headings, batched(widths[left:], span, strict=True), strict=True)
+    ]
+    room = _PAGE_POINTS - sum(widths[:left])
+    for blocks in range(1, count):
+        per_block = math.ceil(count / blocks)
+        if sum(max(spans[place::per_block]) for place in range(per_block)) <= room:
+            return per_block
+    return 1
 
 
 RENDERERS: Mapping[str, Callable[[Table], str]] = {

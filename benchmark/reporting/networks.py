@@ -1,12 +1,11 @@
 """The networks' results in the form of the landmark paper's Tables 2 and 3."""
 
 from collections.abc import Sequence
-from statistics import fmean, stdev
 
 from benchmark.analysis.comparing import shown_scores
-from benchmark.analysis.rows import figures
+from benchmark.analysis.rows import as_row, runs_of
 from benchmark.reporting.markup import Table
-from benchmark.reporting.tables import by_protocol, database_title, percent, protocol_sentence
+from benchmark.reporting.tables import by_protocol, database_title, protocol_notes, score_text
 from benchmark.settings.params import PUBLISHED_PARAMS
 from benchmark.settings.setting import changes_for
 from benchmark.storage.records import Contender, Record
@@ -30,14 +29,14 @@ def _table(records: Sequence[Record]) -> Table:
         for changes in method.studied
     }
     for record in records:
-        runs.setdefault((record.method, record.contender.setting_label), []).append(record)
+        runs.setdefault((record.method, record.contender.setting_label), []).extend(runs_of(record))
     titles = shown_scores(records)
     rows = [
         [*row, *(_cell(seeds, name) for name in titles), _steps(seeds), str(len(seeds))]
         for row, seeds in runs.items()
     ]
     notes = [
-        protocol_sentence(protocol),
+        *protocol_notes(protocol),
         "Mean over runs with different seeds, ± their standard deviation. Empty: not measured.",
     ]
     for (name, label), seeds in runs.items():
@@ -47,9 +46,7 @@ def _table(records: Sequence[Record]) -> Table:
 
 
 def _cell(records: Sequence[Record], score: str) -> str:
-    values = [value for record in records if (value := figures(record).get(score)) is not None]
-    spread = f" ± {percent(stdev(values))}" if len(values) > 1 else ""
-    return percent(fmean(values)) + spread if values else ""
+    return score_text(as_row(records), score) if records else ""
 
 
 def _steps(records: Sequence[Record]) -> str:

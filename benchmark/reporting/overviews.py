@@ -5,39 +5,31 @@ from dataclasses import replace
 
 from benchmark.analysis.rows import summary
 from benchmark.reporting.markup import Table
+from benchmark.reporting.references import builtin_method
 from benchmark.reporting.tables import database_title, percent, protocol_sentence
-from benchmark.scoring.counts import SCORE_TITLES
 from benchmark.settings.params import PREDICTION_RIVALS
 from benchmark.storage.records import SECOND_OBSERVER, Contender, Protocol, Record
 from methods.contract import PREPROCESS
 
-type Cells = dict[tuple[str, str], dict[Protocol, str]]  # by method and setting, then by column
+type Cells = dict[tuple[str, ...], dict[Protocol, str]]  # by the line's names, then by column
 
 
-def summary_tables(records: Sequence[Record]) -> list[Table]:
-    tables, shown = [], _without_variants(records)
-    for score in ("mcc", "acc", "auc"):
-        cells: Cells = {}
-        for record in shown:
-            value = getattr(summary(record), score)
-            if value is not None:
-                row = record.method, record.label
-                cells.setdefault(row, {})[record.protocol] = percent(value)
-        tables += [wide_table(SCORE_TITLES[score], cells, records)] if cells else []
-    return notes_on_last(tables)
+def seed_count(record: Record) -> str:
+    """Return what a label adds for the row's runs, such as " (3 seeds)"."""
+    return record.label.removeprefix(record.contender.setting_label)
 
 
 def notes_on_last(tables: list[Table]) -> list[Table]:
     return [replace(table, notes=()) for table in tables[:-1]] + tables[-1:]
 
 
-def _without_variants(records: Sequence[Record]) -> list[Record]:
-    """Leave out the variants, but for one whose plain row is missing."""
+def without_variants(records: Sequence[Record]) -> list[Record]:
+    """Leave out the built-in methods' variants, but for one whose plain row is missing."""
     plain = {_plain_row(record) for record in records if not record.contender.is_variant}
     return [
         record
         for record in records
-        if not record.contender.is_variant
+        if not (record.contender.is_variant and builtin_method(record))
         or (_plain_row(record) not in plain and record.contender.params not in PREDICTION_RIVALS)
     ]
 
@@ -45,7 +37,7 @@ def _without_variants(records: Sequence[Record]) -> list[Record]:
 def _plain_row(record: Record) -> tuple[Protocol, str, str]:
     contender = _without_preprocessing(record.contender)
     plain = replace(contender, params=replace(contender.params, trained_on=""))
-    return record.protocol, plain.method, plain.label
+    return record.protocol, plain.method, plain.setting_label
 
 
 def _without_preprocessing(contender: Contender) -> Contender:
@@ -59,7 +51,8 @@ def preprocessing_tables(records: Sequence[Record]) -> list[Table]:
     accuracies: dict[tuple[str, str, Protocol], dict[str, float]] = {}
     for record in records:
         contender = record.contender
-        key = contender.method, _without_preprocessing(contender).label, record.protocol
+        label = _without_preprocessing(contender).setting_label + seed_count(record)
+        key = contender.method, label, record.protocol
         accuracies.setdefault(key, {})[contender.preprocessing] = summary(record).acc
     cells: Cells = {}
     for (method, label, protocol), acc in accuracies.items():
@@ -71,7 +64,12 @@ def preprocessing_tables(records: Sequence[Record]) -> list[Table]:
     return [wide_table(title, cells, records)] if cells else []
 
 
-def wide_table(title: str, cells: Cells, records: Sequence[Record]) -> Table:
+def wide_table(
+    title: str,
+    cells: Cells,
+    records: Sequence[Record],
+    headings: Sequence[str] = ("Method", "Setting"),
+) -> Table:
     used = {protocol for row in cells.values() for protocol in row}
     columns = {record.protocol: record for record in records if record.protocol in used}
     names = [protocol.database for protocol in columns]
@@ -90,4 +88,4 @@ def wide_table(title: str, cells: Cells, records: Sequence[Record]) -> Table:
         [*row, *(cells[row].get(protocol, "") for protocol in columns)]
         for row in sorted(cells, key=lambda row: (row[0] == SECOND_OBSERVER, row))
     ]
-    return Table(title, ["Method", "Setting", *names], rows, 2, notes)
+    return Table(title, [*headings, *names], rows, len(headings), notes)

@@ -42,7 +42,8 @@ class Credit:
 
 def builtin_method(record: Record) -> type[Method] | None:
     """Return the record's built-in method; None for predictions or a plug-in of that name."""
-    borrowed = "predictions" in record.provenance or isinstance(record.contender.version, str)
+    is_outside = record.contender.params.kind in ("outside", "thresholded")
+    borrowed = is_outside or isinstance(record.contender.version, str)
     return None if borrowed else METHODS.get(record.method)
 
 

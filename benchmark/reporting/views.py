@@ -1,37 +1,53 @@
 """What `benchmark table` can show of a results folder."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
+from benchmark.analysis.rows import figures, image_rows, row
 from benchmark.analysis.selection import select
-from benchmark.base.errors import require_known
+from benchmark.base.errors import BenchmarkError, require_known
 from benchmark.fitting.parameter_models.observations import Observation, stored_observations
 from benchmark.fitting.search.outcome import Outcome, fullest_first, stored_outcomes
 from benchmark.reporting.across import prediction_tables, transfer_tables
 from benchmark.reporting.comparison import interval_tables
-from benchmark.reporting.markup import Table
+from benchmark.reporting.markup import RENDERERS, Table
 from benchmark.reporting.networks import network_tables
-from benchmark.reporting.overviews import preprocessing_tables, summary_tables
+from benchmark.reporting.overviews import preprocessing_tables
 from benchmark.reporting.prediction import model_tables, subset_tables
 from benchmark.reporting.published import published_tables
+from benchmark.reporting.references import bibtex, credits_for
 from benchmark.reporting.searches import best_tables
-from benchmark.reporting.tables import FORMATS, render, render_tables
+from benchmark.reporting.summary import in_named_order, summary_tables
+from benchmark.reporting.tables import (
+    FORMATS,
+    by_protocol,
+    chosen_scores,
+    render_rows,
+    render_tables,
+    score_table,
+)
+from benchmark.scoring.registry import score_titles
 from benchmark.storage.records import Record
 
-_OVERVIEWS = {
+_OF_CHOSEN_SCORES: dict[str, Callable[..., list[Table]]] = {
     "summary": summary_tables,
-    "preprocessing": preprocessing_tables,
     "intervals": interval_tables,
+    "transfer": transfer_tables,
+}
+_OVERVIEWS: dict[str, Callable[[Sequence[Record]], list[Table]]] = {
+    **_OF_CHOSEN_SCORES,
+    "preprocessing": preprocessing_tables,
     "networks": network_tables,
     "prediction": prediction_tables,
-    "transfer": transfer_tables,
     "published": published_tables,
 }
 _MODELS = {"models": model_tables, "subsets": subset_tables}
-VIEWS = ("scores", "parameters", *_OVERVIEWS, *_MODELS)
+VIEWS = ("scores", "parameters", *_OVERVIEWS, *_MODELS, "citations")
+_NOT_KEPT = ("subsets", "intervals", "citations")
 STUDY_FILES = {
-    **{f"{view}.md": (view, "markdown") for view in VIEWS if view not in ("subsets", "intervals")},
+    **{f"{view}.md": (view, "markdown") for view in VIEWS if view not in _NOT_KEPT},
     "subsets.csv": ("subsets", "csv"),
     "scores.tex": ("scores", "latex"),
     "scores.csv": ("scores", "csv"),
@@ -44,15 +60,76 @@ def render_view(
     form: str,
     databases: Sequence[str] = (),
     methods: Sequence[str] = (),
+    *,
+    scores: Sequence[str] = (),
+    per_image: bool = False,
+    by: str | None = None,
+    **selection: Any,
 ) -> str:
-    """Return a view's tables as text, which is empty if the folders hold nothing for it."""
+    """Return a view's tables as text, which is empty if the folders hold nothing for it.
+
+    `selection` has further keywords of `select`.
+    """
     require_known("table to show", view, VIEWS)
     require_known("format", form, FORMATS)
-    records = select(results, databases, methods)
+    _refuse_unused(view, form, scores, per_image, by)
+    rows = select(results, databases, methods, by=by, **selection)
+    scores = _known_scores(scores, rows)
+    if per_image:
+        return render_rows([cells for shown in rows for cells in image_rows(shown)], form)
+    if view == "citations":
+        return _citations(rows, scores, form)
+    if view == "scores" and form not in RENDERERS:
+        return render_rows([row(shown) for group in by_protocol(rows) for shown in group], form)
     if view == "scores":
-        return render(records, form)
-    searches = [] if view in _OVERVIEWS else shown_searches(results, records)
-    return render_tables(view_tables(view, records, searches, results), form)
+        tables = [score_table(group, scores) for group in by_protocol(rows)]
+    elif view == "summary":
+        tables = summary_tables(in_named_order(rows, databases), scores, form, methods)
+    elif view in _OF_CHOSEN_SCORES:
+        tables = _OF_CHOSEN_SCORES[view](rows, scores)
+    else:
+        searches = [] if view in _OVERVIEWS else shown_searches(results, rows)
+        tables = view_tables(view, rows, searches, results)
+    return render_tables(tables, form)
+
+
+def _refuse_unused(
+    view: str, form: str, scores: Sequence[str], per_image: bool, by: str | None
+) -> None:
+    if per_image and (view != "scores" or form in RENDERERS):
+        raise BenchmarkError(
+            "--per-image goes with --format csv or json, and with no other --show."
+        )
+    if scores and view not in ("scores", "citations", *_OF_CHOSEN_SCORES):
+        raise BenchmarkError(f"--show {view} has its own scores. Leave out --score.")
+    if scores and view == "scores" and form not in RENDERERS:
+        raise BenchmarkError(f"--format {form} gives every score. Leave out --score.")
+    if by and view not in ("scores", "intervals", "summary"):
+        raise BenchmarkError("--by goes with --show scores, intervals or summary.")
+
+
+def _known_scores(scores: Sequence[str], rows: Sequence[Record]) -> list[str]:
+    """Return the scores once each, in any letter case, refusing one that no row has."""
+    names = list(dict.fromkeys(score.lower() for score in scores))
+    for name in names:
+        require_known("score", name, score_titles())
+        if all(figures(shown).get(name) is None for shown in rows):
+            raise BenchmarkError(
+                f"None of these rows has {name}. Masks have no AUC, and extra scores need --extras."
+            )
+    return names
+
+
+def _citations(rows: Sequence[Record], scores: Sequence[str], form: str) -> str:
+    credits = credits_for(rows, chosen_scores(rows, scores))
+    if form in RENDERERS:
+        return bibtex(credits)
+    works = [
+        {"kind": credit.kind, "name": credit.name, **vars(reference)}
+        for credit in credits
+        for reference in credit.references
+    ]
+    return render_rows(works, form)
 
 
 def view_tables(
@@ -71,8 +148,8 @@ def shown_searches(results: Sequence[Path], records: Sequence[Record]) -> list[O
     shown = {(record.method, *record.protocol.place, record.protocol.split) for record in records}
     found: dict[tuple[str, ...], Outcome] = {}
     for search in fullest_first(chain.from_iterable(map(stored_outcomes, results))):
-        if (row := (search.method, search.database, search.location, search.split)) in shown:
-            found.setdefault((*row, search.objective), search)
+        if (key := (search.method, search.database, search.location, search.split)) in shown:
+            found.setdefault((*key, search.objective), search)
     return [*found.values()]
 
 

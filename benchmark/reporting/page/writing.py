@@ -34,10 +34,11 @@ def write_report(
     out: Path,
     export: tuple[Path, str] | None,
     options: Options,
+    with_study: bool = False,
 ) -> None:
     """Write the page to `out`. `export` is a folder for its figures, and their format."""
     _refuse_bad_targets(out, export)
-    records = select(results, databases, methods)
+    records = select(results, databases, methods, with_study=with_study)
     groups, searches = make_groups(records), shown_searches(results, records)
     # A user's own settings, such as LaTeX for all text, would take names for markup.
     with open_context(options) as context, matplotlib.style.context("default"):

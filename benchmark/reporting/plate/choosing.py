@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from benchmark.analysis.selection import _named, _only, _places, select
+from benchmark.analysis.selection import named_runs, only_row, places_named, select
 from benchmark.base.console import say
 from benchmark.base.errors import BenchmarkError, require_known
 from benchmark.base.options import OBJECTIVES, Options, expand
@@ -78,9 +78,8 @@ def _stored(
 ) -> list[Record]:
     # The first folder is where records go, so it alone may be empty.
     folders = results if any(results[0].rglob("run.json")) else results[1:]
-    records, places = select(folders) if folders else [], set()
-    with suppress(BenchmarkError):
-        places = _places(database, {record.protocol.place for record in records})
+    records = select(folders, by="seed") if folders else []
+    places = places_named(database, {record.protocol.place for record in records})
     return [
         record
         for record in records
@@ -96,13 +95,15 @@ def _has(record: Record, field: str, value: str) -> bool:
 
 def _matching(records: Sequence[Record], name: str) -> list[Record]:
     with suppress(BenchmarkError):
-        return _named(records, name)
+        return named_runs(records, name, usual=True)
     return []
 
 
 def _first_seed(records: Sequence[Record], name: str) -> Record:
     by_seed = sorted(records, key=lambda record: record.contender.seed or 0, reverse=True)
-    return _only([*{record.contender.setting_label: record for record in by_seed}.values()], name)
+    return only_row(
+        [*{record.contender.setting_label: record for record in by_seed}.values()], name
+    )
 
 
 def _request(name: str, stored: Sequence[Record], options: Options) -> tuple[str, Options]:
