@@ -9,6 +9,10 @@ from .api.figures import figure as figure
 from .api.images import estimate_fov as estimate_fov
 from .api.images import read_image as read_image
 from .api.images import read_mask as read_mask
+from .api.loading import Dataset as Dataset
+from .api.loading import Fold as Fold
+from .api.loading import Sample as Sample
+from .api.loading import load as load
 from .api.plugins import plugin as plugin
 from .api.results import audit as audit
 from .api.results import compare as compare

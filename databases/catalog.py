@@ -31,6 +31,7 @@ from databases.splits import (
 from databases.survey import Survey
 
 NAMES = (*BUILTIN, "phantom")
+SOURCE_FILE, EXPORTED_FROM = "source.txt", "Exported from "  # an export's file, and how it starts
 _PHANTOM_OBSERVERS = ("truth", "simulated")
 
 
@@ -99,12 +100,31 @@ def open_database(name_or_path: str, data_dir: Path, split: str | None = None) -
     second = all(entry.label2 for entry in survey.entries if entry.id in tested)
     if not second and survey.files["label2"]:
         database = _divide(survey, [replace(entry, label2=None) for entry in survey.entries], split)
+    exported_from = "" if builtin else _exported_from(survey)
     return replace(
         database,
         location="" if builtin else str(survey.location),
+        exported_from=exported_from,
+        synthetic=exported_from == "phantom",
         observers=survey.observers[: 2 if second else 1],
         fov_source="database" if survey.entries[0].fov else "estimated",
     )
+
+
+def open_splits(name_or_path: str, data_dir: Path) -> list[Database]:
+    """Open a database under each named split that it offers, the default one first."""
+    description = named(name_or_path)
+    opened, errors = {}, []
+    own = description.splits if description else ()
+    for split in dict.fromkeys(["standard", *own, "two-fold", "leave-one-out"]):
+        try:
+            database = open_database(name_or_path, data_dir, split)
+            opened[database.split] = database
+        except DataError as error:
+            errors.append(error)
+    if not opened:
+        raise errors[0]
+    return list(opened.values())
 
 
 def check_database(name_or_path: str, data_dir: Path) -> Report:
@@ -138,6 +158,19 @@ def _survey(name_or_path: str, data_dir: Path) -> Survey:
             + _suggest(name_or_path, NAMES)
         )
     return survey_folder(path) if path.is_dir() else survey_manifest(path)
+
+
+def _exported_from(survey: Survey) -> str:
+    """Return the database that a folder's source file names, if the images still have its size."""
+    path = survey.location / SOURCE_FILE
+    if not path.is_file():
+        return ""
+    with path.open(encoding="utf-8", errors="replace") as file:
+        name = file.readline(100).strip().removeprefix(EXPORTED_FROM)
+    if name not in NAMES:
+        return ""
+    size = BUILTIN[name].size if name in BUILTIN else phantom_entries()[0].size()
+    return name if all(entry.size() == size for entry in survey.entries) else ""
 
 
 def _divide(survey: Survey, entries: Sequence[Entry], split: str) -> Database:

@@ -58,7 +58,8 @@ def two_colour_mask(colours: Pixels) -> Mask | None:
 
 def to_mask(pixels: Pixels, path: File) -> Mask:
     """Return the white of a picture in two colours, or of one with soft edges, cut at half."""
-    colours = flattened(pixels)
+    # Stored channel by channel, colours are compared several times faster.
+    colours = np.ascontiguousarray(flattened(pixels).transpose(2, 0, 1)).transpose(1, 2, 0)
     level = brightness(colours)
     colours = colours if is_coloured(colours) else level[..., None]
     if np.isfinite(peak := level.max()):

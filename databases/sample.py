@@ -57,6 +57,7 @@ class Database:
     folds: tuple[Fold, ...]
     observers: tuple[str, ...]  # the reference; then the second, if every test entry has one
     location: str = ""  # absolute path of a user's folder or manifest
+    exported_from: str = ""  # the built-in database that a user's folder is an export of
     fov_source: str = "database"  # or "estimated"
     synthetic: bool = False
     split_file: str = ""  # absolute path of the file that --split named
@@ -66,6 +67,11 @@ class Database:
     @property
     def builtin(self) -> bool:
         return not self.location
+
+    @property
+    def original(self) -> str:
+        """The built-in database whose images these are, if any."""
+        return self.name if self.builtin else self.exported_from
 
     @property
     def training_entries(self) -> tuple[Entry, ...]:

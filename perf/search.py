@@ -29,6 +29,7 @@ class InMemory:
     sample: Sample
     id: str = ""
     subject: str = ""
+    group: str = ""
 
     def size(self) -> tuple[int, int]:
         return self.sample.fov.shape[1], self.sample.fov.shape[0]

@@ -29,6 +29,7 @@ from methods.soares import Soares, draw_samples
 from methods.supervised import Example
 from perf.batch import batch, widths
 from perf.bench import Bench
+from perf.loading import loading
 from perf.networks import training
 from perf.outside import outside, report
 from perf.search import sweeps, tuning
@@ -166,6 +167,7 @@ PARTS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
         widths,
         batch,
         outside,
+        loading,
         report,
     )
 }

@@ -80,7 +80,7 @@ def test_the_commands_and_examples_of_a_page_run(page, users_files, cli, monkeyp
 
 
 def test_the_guides_plugin_is_the_built_in_one(eye):
-    (code,) = (text for kind, text in blocks(ROOT / "docs/guides/compare.md") if kind == "python")
+    (code,) = (text for _, text in blocks(ROOT / "docs/guides/compare.md") if "# ridges.py" in text)
     Path("ridges.py").write_text(code)
     ours, theirs = (benchmark.segment(eye.image, name) for name in ("frangi", "ridges.py:frangi"))
     np.testing.assert_array_equal(ours.mask, theirs.mask)

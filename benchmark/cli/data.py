@@ -1,16 +1,80 @@
-"""`benchmark data list | get | check`."""
+"""`benchmark data list | get | check | export`."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from benchmark.base.errors import BenchmarkError
+from benchmark.base.errors import BenchmarkError, require_known
+from benchmark.base.options import Options, resolve_options
+
+if TYPE_CHECKING:
+    from benchmark.reporting.markup import Table
 
 
-def list_(data: str | None = None) -> None:
-    """List the built-in databases, and which of them are here."""
-    from benchmark.reporting.markup import Table, as_text
+def list_(
+    db: str | None = None, split: str | None = None, data: str | None = None, format: str = "text"
+) -> None:
+    """List the built-in databases and which of them are here, or the images of one database.
+
+    benchmark data list chase --split first-20
+
+    Parameters
+    ----------
+    db
+        Show this database's ids, subjects and groups, and each image's side of every split.
+    split
+        Show only this split: a name or a CSV file.
+    format
+        text, markdown, latex or csv.
+    """
+    from benchmark.reporting.markup import RENDERERS
+    from benchmark.storage.spreadsheet import csv_text
+
+    require_known("format", format, [*RENDERERS, "csv"])
+    if split and db is None:
+        raise BenchmarkError(f"Name the database: benchmark data list DB --split {split}.")
+    options = resolve_options({"split": split, "data": data, "progress": True})
+    table = _databases_table(data) if db is None else _images_table(db, options)
+    if format == "csv":
+        header = [title.lower() for title in table.header]
+        print(csv_text(dict(zip(header, row, strict=True)) for row in table.rows), end="")
+    else:
+        print(RENDERERS[format](table), end="")
+
+
+def _images_table(db: str, options: Options) -> Table:
+    from benchmark.execution.opening import open_one_database
+    from benchmark.reporting.markup import Table
+    from databases.catalog import default_data_dir, open_splits
+
+    if options.split:
+        splits = [open_one_database(db, options)]
+    else:
+        splits = open_splits(db, options.data or default_data_dir())
+    entries = {name: entry for split in splits for name, entry in split.entries.items()}
+    rows = {name: [name, entry.subject, entry.group] for name, entry in sorted(entries.items())}
+    notes = []
+    for split in splits:
+        folds = split.folds
+        sides = dict.fromkeys(split.entries, "train") | {
+            entry.id: "test" + f" in fold {number}" * (len(folds) > 1)
+            for number, fold in enumerate(folds, 1)
+            for entry in fold.test
+        }
+        for name, row in rows.items():
+            row.append(sides.get(name, ""))
+        trained = f"{len(folds)} folds" if len(folds) > 1 else f"{len(folds[0].train)} train"
+        notes.append(f"{split.split}: {trained}, {len(split.test_entries)} test")
+    header = ["Id", "Subject", "Group", *(split.split for split in splits)]
+    notes += filter(None, [splits[0].note])
+    title = f"{splits[0].name}: {len(rows)} images"
+    return Table(title, header, list(rows.values()), len(header), notes)
+
+
+def _databases_table(data: str | None) -> Table:
+    from benchmark.reporting.markup import Table
     from databases.catalog import BUILTIN, default_data_dir, is_present
 
     folder = Path(data or default_data_dir())
@@ -32,7 +96,7 @@ def list_(data: str | None = None) -> None:
     rows.append(["phantom", "generated", "synthetic", "", "", ""])
     header = ["Name", "Status", "Observers", "Terms", "Size", "Images"]
     notes = [f"{name}: {database.citation}" for name, database in BUILTIN.items()]
-    print(as_text(Table(f"Databases in {folder}", header, rows, 4, notes)), end="")
+    return Table(f"Databases in {folder}", header, rows, 4, notes)
 
 
 def get(
@@ -86,3 +150,37 @@ def check(db: str, data: str | None = None) -> None:
     if report.problems:
         raise BenchmarkError(f"{report.name} has problems: {len(report.problems)}, listed above.")
     print("No problems.")
+
+
+def export(
+    db: str,
+    *,
+    out: str,
+    split: str | None = None,
+    layout: str = "plain",
+    fold: int | None = None,
+    jobs: int | None = None,
+    data: str | None = None,
+) -> None:
+    """Write a database as PNG files with its split, for training in another framework.
+
+    benchmark data export chase --split first-20 --out chase-png
+
+    benchmark data export drive --layout nnunet --out nnUNet_raw/Dataset501_DRIVE
+
+    Parameters
+    ----------
+    db
+        A built-in database, a folder or a CSV manifest.
+    out
+        A new or empty folder.
+    layout
+        plain (images/, labels/, fov/ and split.csv) or nnunet (nnU-Net v2's raw dataset).
+    fold
+        Export only this fold, counted from 1. nnunet needs it where the split has several.
+    """
+    from benchmark.running import exporting
+
+    options = resolve_options(locals() | {"progress": True}, own=["out"])
+    written = exporting.export(db, Path(out), layout, fold, options)
+    print(f"Wrote {len(written.entries)} images of {written.name} to {out}.")

@@ -35,10 +35,11 @@ add_command(app, running.predict, predict)
 add_command(app, batch.widths, arguments=["images"])
 add_command(app, methods.methods, arguments=["method"])
 
-data_app = typer.Typer(help="List, get and check databases.")
-add_command(data_app, data.list_)
+data_app = typer.Typer(help="List, get, check and export databases.")
+add_command(data_app, data.list_, arguments=["db"])
 add_command(data_app, data.get, arguments=["db", "more"])
 add_command(data_app, data.check, arguments=["db"])
+add_command(data_app, data.export, arguments=["db"])
 app.add_typer(data_app, name="data")
 
 # Typer exports only this subclass of its usage error, whose home moves between releases.

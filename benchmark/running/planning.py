@@ -165,7 +165,7 @@ def _choose_settings(
         )
     params = PUBLISHED_PARAMS
     # A database's own preset may not suit the model that another one gives.
-    setting = published(method, database.name if database.builtin and not source else None, changes)
+    setting = published(method, None if source else database.original, changes)
     if options.params != "published":
         params, setting = saved_setting(options.params, setting)
     return (params, [setting] * len(database.folds)), changes

@@ -85,7 +85,7 @@ def place(given: Given) -> str:
 
 def predicted_ids(given: Given, database: Database) -> set[str]:
     if isinstance(given, Path):
-        return set(find_files(given, database)[0])
+        return set(find_files(given, database, database.test_entries)[0])
     ids = database.entries
     if unknown := [key for key in given if key not in ids]:
         like = Ids(ids).in_name(str(unknown[0])) or list(ids)
@@ -107,7 +107,7 @@ def pair(
     paired: dict[str, Prediction] = {}
     ids = [entry.id for entry in wanted]
     if isinstance(given, Path):
-        files, problems = find_files(given, database)
+        files, problems = find_files(given, database, ids)
         for name in filter(files.__contains__, ids):
             paths = distinct(files[name])
             paired[name] = PredictionFile(paths[0])

@@ -28,13 +28,13 @@ def _unpadded(text: str) -> Words:
 class Ids:
     """Finds ids in names: as whole words first, and more loosely only where that finds none."""
 
-    def __init__(self, ids: Collection[str]) -> None:
+    def __init__(self, ids: Collection[str], wanted: Collection[str] = ()) -> None:
         self._ids = set(ids)
         self._nested = any("/" in id_ for id_ in ids)
         # Predictions often lie in one folder, though the images do not.
-        self._by_leaf = {id_.rpartition("/")[2]: id_ for id_ in ids}
-        unique = self._nested and len(self._by_leaf) == len(self._ids)
-        self._leaves = Ids(self._by_leaf) if unique else None
+        # Where names repeat, as in FIVES' train/1_A and test/1_A, the wanted images are meant.
+        self._by_leaf = _by_leaf(ids) or _by_leaf(wanted)
+        self._leaves = Ids(self._by_leaf) if self._nested and self._by_leaf else None
         # What all ids start with, such as `Image_`, is often left out.
         starts = {re.split(r"\d", id_)[0] for id_ in ids}
         start = len(starts.pop()) if len(starts) == 1 else 0
@@ -57,6 +57,12 @@ class Ids:
         return [self._by_leaf[leaf] for leaf in self._leaves.in_name(name)] if self._leaves else []
 
 
+def _by_leaf(ids: Collection[str]) -> dict[str, str]:
+    """Return the ids by their last part; nothing if two share it."""
+    found = {id_.rpartition("/")[2]: id_ for id_ in ids}
+    return found if len(found) == len(ids) else {}
+
+
 def _longest_runs(words: Words, index: Mapping[Words, list[str]]) -> list[str]:
     """Return the ids among `words`, except those that are only a part of a longer id."""
     ends = range(len(words) + 1)
@@ -65,9 +71,11 @@ def _longest_runs(words: Words, index: Mapping[Words, list[str]]) -> list[str]:
     return list(dict.fromkeys(id_ for a, b in outer for id_ in index[words[a:b]]))
 
 
-def find_files(folder: Path, database: Database) -> tuple[dict[str, list[Path]], list[str]]:
+def find_files(
+    folder: Path, database: Database, wanted: Collection[str]
+) -> tuple[dict[str, list[Path]], list[str]]:
     """Return the candidate files of each predicted image, and the problems with their names."""
-    ids = Ids(set(database.entries))
+    ids = Ids(database.entries, wanted)
     example = next(iter(database.test_entries))
     names = dict(_predictions(folder))
     owners = {path: ids.in_name(name) for path, name in names.items()}
