@@ -35,6 +35,7 @@ _COVERED = "the choice of test images, not the randomness of training"
 
 def compare(records: Sequence[Record], scores: Sequence[str] = ()) -> list[Difference]:
     """Compare the first record with each other one, by default in every shared score."""
+    scores = [score.lower() for score in scores]
     for score in scores:
         require_known("score", score, score_titles())
     found = differences(records[0], records[1:], [*dict.fromkeys(scores or shown_scores(records))])

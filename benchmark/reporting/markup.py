@@ -76,10 +76,12 @@ def as_latex(table: Table) -> str:
     """Return the table as a LaTeX float that needs no package."""
     marks = {"best": r"\textbf{{{}}}", "level": r"{}\rlap{{\dag}}"}
     header, *rows = _aligned(table, latex_text, marks)
-    size, in_caption = r"\small", 0
+    size, in_caption, numbers = r"\small", 0, "r"
     if isinstance(table, GroupedTable):
         size, in_caption = r"\footnotesize\setlength{\tabcolsep}{4pt}", table.caption
         count, body = _grouped_lines(table, header, rows)
+        # Flush left, the means stay in line where only some have a standard deviation.
+        numbers = "l" if any("±" in cell for cells in table.rows for cell in cells) else "c"
     else:
         count, body = (
             len(header),
@@ -89,17 +91,17 @@ def as_latex(table: Table) -> str:
         map(latex_text, [table.title + "." * bool(in_caption), *table.notes[:in_caption]])
     )
     notes = " ".join(map(latex_text, table.notes[in_caption:]))
-    columns = "l" * table.text_columns + "r" * (count - table.text_columns)
+    columns = "l" * table.text_columns + numbers * (count - table.text_columns)
     lines = [
         r"\begin{table}[htbp]",
         rf"\centering{size}",
-        rf"\caption{{{caption}}}",
+        rf"\caption{{{caption}}}\smallskip",
         r"\sbox0{%",
         rf"\begin{{tabular}}{{{columns}}}",
         *(r"\hline", *body),
         r"\end{tabular}%",
         *_FIT_TO_LINE,
-        rf"\par\smallskip{{\footnotesize {notes}\par}}",
+        rf"\par\smallskip{{\footnotesize\raggedright {notes}\par}}",
         r"\end{table}",
     ]
     return "\n".join([*lines, ""])

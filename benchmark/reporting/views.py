@@ -7,6 +7,7 @@ from typing import Any
 
 from benchmark.analysis.rows import figures, image_rows, row
 from benchmark.analysis.selection import select
+from benchmark.base.console import say
 from benchmark.base.errors import BenchmarkError, require_known
 from benchmark.fitting.parameter_models.observations import Observation, stored_observations
 from benchmark.fitting.search.outcome import Outcome, fullest_first, stored_outcomes
@@ -45,6 +46,7 @@ _OVERVIEWS: dict[str, Callable[[Sequence[Record]], list[Table]]] = {
 }
 _MODELS = {"models": model_tables, "subsets": subset_tables}
 VIEWS = ("scores", "parameters", *_OVERVIEWS, *_MODELS, "citations")
+_LINES_ON_A_PAGE = 50
 _NOT_KEPT = ("subsets", "intervals", "citations")
 STUDY_FILES = {
     **{f"{view}.md": (view, "markdown") for view in VIEWS if view not in _NOT_KEPT},
@@ -90,7 +92,10 @@ def render_view(
     else:
         searches = [] if view in _OVERVIEWS else shown_searches(results, rows)
         tables = view_tables(view, rows, searches, results)
-    return render_tables(tables, form)
+    text = render_tables(tables, form)
+    if (view, form) == ("summary", "latex") and text.count("\\\\\n") > _LINES_ON_A_PAGE:
+        say("This table is longer than a page. Choose its rows with --method, and --score.")
+    return text
 
 
 def _refuse_unused(
