@@ -199,15 +199,12 @@ def split_meaning(protocol: Protocol) -> str:
 
 
 def in_table_order[Kind: Record](records: Iterable[Kind]) -> list[Kind]:
-    """Sort records by protocol, group, method and setting, whenever they were made.
-
-    Those that were trained elsewhere follow the others, and the second observer comes last.
-    """
+    """Sort records by protocol, group, method and setting, whenever they were made."""
 
     def position(record: Record) -> tuple[object, ...]:
         protocol, contender = record.protocol, record.contender
         table = *protocol.place, protocol.split, protocol.region, protocol.average
-        part = group_of(record), record.is_observer, bool(trained_elsewhere(record))
+        part = group_of(record), record.is_observer
         return table, part, record.method, contender.setting_label, contender.seed or 0
 
     return sorted(records, key=position)

@@ -31,7 +31,7 @@ SEEDS_NOTE = "±: the mean and standard deviation over runs with different seeds
 def render(records: Sequence[Record], form: str) -> str:
     """Return the tables of scores in a format. Records keep their order within a protocol."""
     if form in RENDERERS:
-        return render_tables(list(map(score_table, by_protocol(merge_seeds(records)))), form)
+        return render_tables(score_tables(merge_seeds(records)), form)
     return render_rows([row(record) for group in by_protocol(records) for record in group], form)
 
 
@@ -90,6 +90,15 @@ def reading_notes(records: Sequence[Record], cells: Iterable[str]) -> list[str]:
         * any(map(trained_elsewhere, records)),
     ]
     return [*filter(None, notes)]
+
+
+def score_tables(rows: Sequence[Record], scores: Sequence[str] = ()) -> list[Table]:
+    """Return a table for each protocol. Rows that were trained elsewhere follow the ranked ones."""
+
+    def position(row: Record) -> tuple[str, bool, bool]:
+        return group_of(row), row.is_observer, bool(trained_elsewhere(row))
+
+    return [score_table(sorted(own, key=position), scores) for own in by_protocol(rows)]
 
 
 def score_table(records: Sequence[Record], scores: Sequence[str] = ()) -> Table:

@@ -27,7 +27,7 @@ from benchmark.reporting.tables import (
     chosen_scores,
     render_rows,
     render_tables,
-    score_table,
+    score_tables,
 )
 from benchmark.scoring.registry import score_titles
 from benchmark.storage.records import Record
@@ -84,7 +84,7 @@ def render_view(
     if view == "scores" and form not in RENDERERS:
         return render_rows([row(shown) for group in by_protocol(rows) for shown in group], form)
     if view == "scores":
-        tables = [score_table(group, scores) for group in by_protocol(rows)]
+        tables = score_tables(rows, scores)
     elif view == "summary":
         tables = summary_tables(in_named_order(rows, databases), scores, form, methods)
     elif view in _OF_CHOSEN_SCORES:

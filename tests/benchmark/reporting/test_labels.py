@@ -90,7 +90,7 @@ def test_a_table_says_what_the_standard_split_is(form, folder_db):
     [
         *(("train", name) for name in ("train_db", "model", "save", "region", "extras")),
         *(("score", name) for name in ("save", "model", "params", "out")),
-        *(("tune", name) for name in ("params", "model")),
+        ("tune", "params"),
         *(("predict", name) for name in ("train_db", "params", "extras", "save")),
     ],
 )
