@@ -1,9 +1,10 @@
 """The arrays that methods take and give."""
 
+import time
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Protocol
 
 import cv2
 import numpy as np
@@ -14,7 +15,11 @@ type Grey = NDArray[np.uint8]  # H x W
 type Mask = NDArray[np.bool_]  # H x W
 type Floats = NDArray[np.float32]
 type Doubles = NDArray[np.float64]
+type Shorts = NDArray[np.uint16]
+type Integers = NDArray[np.int64]
 type Score = Floats  # H x W, higher is more vessel
+
+SHARED_BYTES = 1_200_000_000  # that a job may keep for other settings on the same image
 
 
 def as_fractions(values: NDArray[Any]) -> NDArray[np.floating[Any]]:
@@ -32,6 +37,18 @@ def is_binary(values: NDArray[Any]) -> bool:
     return bool(plausible and ((values == 0) | (values == top)).all())
 
 
+def row_spans(region: Mask) -> Integers:
+    """Return each row's first column in the region and the one after its last; 0, 0 for none."""
+    mirrored = cv2.flip(region.view(np.uint8), 1).view(np.bool_)  # argmax stops at the first True
+    spans = np.column_stack([region.argmax(axis=1), region.shape[1] - mirrored.argmax(axis=1)])
+    return np.asarray(spans * region.any(axis=1)[:, None], np.int64)
+
+
+class Sized(Protocol):
+    @property
+    def nbytes(self) -> int: ...
+
+
 @dataclass
 class Plane:
     """A preprocessed picture, and what has been computed from it so far."""
@@ -41,7 +58,11 @@ class Plane:
     blank: bool = False  # the photograph shows nothing inside its FOV
     original: tuple[int, int] | None = None  # the photograph's shape, if the plane was shrunk
     memory: int = 0  # bytes that `reuse` may keep; a single run needs none
-    _kept: OrderedDict[Hashable, NDArray[Any]] = field(default_factory=OrderedDict, repr=False)
+    row_step: int = 1  # a search's estimate asks for the score of every n-th row alone
+    spared: float = 0  # seconds that `reuse` has saved so far
+    _kept: OrderedDict[Hashable, tuple[Any, float]] = field(
+        default_factory=OrderedDict, init=False, repr=False
+    )
 
     @property
     def shrinkage(self) -> float:
@@ -51,13 +72,24 @@ class Plane:
         """Resize a score map to the size of the photograph."""
         return np.asarray(cv2.resize(score, self.original[::-1])) if self.original else score
 
-    def reuse[*Arguments](
-        self, compute: Callable[[Plane, *Arguments], Floats], *arguments: *Arguments
-    ) -> Floats:
-        """Return `compute(self, *arguments)`, cached for a search's candidates. Do not alter it."""
+    def reuse[Result: Sized, *Arguments](
+        self, compute: Callable[[Plane, *Arguments], Result], *arguments: *Arguments
+    ) -> Result:
+        """Return `compute(self, *arguments)`, cached for other settings. Do not alter it."""
         key = (compute, arguments)
-        result = self._kept.pop(key) if key in self._kept else compute(self, *arguments)
-        self._kept[key] = result
-        while sum(kept.nbytes for kept in self._kept.values()) > self.memory:
-            self._kept.popitem(last=False)
+        if key in self._kept:
+            self._kept.move_to_end(key)
+            self.spared += self._kept[key][1]
+        else:
+            started = time.perf_counter() + self.spared
+            computed = compute(self, *arguments)
+            self._kept[key] = computed, time.perf_counter() + self.spared - started
+        result: Result = self._kept[key][0]
+        self.keep_at_most(self.memory)
         return result
+
+    def keep_at_most(self, memory: int) -> None:
+        """Forget the results that were used longest ago, until the others fit so many bytes."""
+        size = sum(kept.nbytes for kept, _ in self._kept.values())
+        while self._kept and size > memory:
+            size -= self._kept.popitem(last=False)[1][0].nbytes

@@ -8,19 +8,23 @@ from typing import Annotated, Any, ClassVar, NamedTuple
 import cv2
 import numpy as np
 
-from methods.arrays import Doubles, Floats, Grey, Mask, Plane, Score
+from methods.arrays import Doubles, Floats, Grey, Mask, Plane, Score, Shorts
 from methods.clahe import clahe
+from methods.compiled import index, kernel
 from methods.contract import ClassicalMethod, Model, Preset
+from methods.lanes import LINE, WIDTH, aligned_zeros, load, maximum, rounded_up, store
 from methods.parameters import Choice, Growth, Parameter, ParameterError, Real, Step, Whole
 from methods.preprocessing import pad
 from methods.search_space import SearchSpace, Steps, evenly
-from methods.shifted_sums import LOWEST, Offsets, best_blurred_sum
+from methods.shifted_sums import Offsets, best_blurred_sum
 
 # Grey levels. In flat areas the difference of Gaussians is rounding noise, and the geometric
 # mean would magnify it into a visible response.
 NOISE = 1e-4
-
-_BORDERS = {"repeat": cv2.BORDER_REPLICATE, "zero": cv2.BORDER_CONSTANT}
+# Logarithms are held in 16 bits, in steps of 1/1024. The lowest lies under any blurred response,
+# and stands for that of 0.
+_STEPS = 1024
+_LOWEST_LOG = -58.4
 
 
 class Filter(NamedTuple):
@@ -74,6 +78,7 @@ _START = "no setting by the authors: the thesis's starting point"
 class Azzopardi(ClassicalMethod):
     name = "azzopardi"
     version = 1
+    samples_rows = True
     summary = "B-COSFIRE: geometric means of blurred, shifted difference-of-Gaussians responses"
     citation = (
         "Azzopardi, Strisciuglio, Vento, Petkov, Medical Image Analysis 19(1), 2015, "
@@ -108,7 +113,7 @@ class Azzopardi(ClassicalMethod):
         Parameter(
             "",
             "what lies beyond the frame: the edge repeated, or zeros as in the authors' program",
-            Choice(tuple(_BORDERS)),
+            Choice(("repeat", "zero")),
         ),
     ] = "repeat"
     threshold: Annotated[
@@ -155,7 +160,7 @@ class Azzopardi(ClassicalMethod):
         """Return the sum of both filters inside the FOV, stretched to [0, 1]."""
         bar, end = (plane.reuse(cosfire, part, self.offsets, self.border) for part in self.filters)
         score = bar + end
-        score *= plane.fov
+        score *= plane.fov[:: plane.row_step]
         score -= score.min()
         score /= score.max() or 1
         return score
@@ -165,7 +170,7 @@ class Azzopardi(ClassicalMethod):
 
 
 def cosfire(plane: Plane, shape: Filter, offset_rule: str, border: str) -> Floats:
-    """Return the geometric mean of the blurred sample points, at the best orientation.
+    """Return the geometric mean of the blurred sample points, at the best orientation, in the FOV.
 
     In logarithms a weighted maximum is a dilation and a product a sum, and nothing underflows.
     """
@@ -173,32 +178,36 @@ def cosfire(plane: Plane, shape: Filter, offset_rule: str, border: str) -> Float
     points = np.array([(0, 0)] + [(radius, side) for radius in shape.radii[1:] for side in sides])
     orientations = np.arange(0, 180 if shape.symmetric else 360, 15)
     offsets = _offsets(points[:, 0], points[:, 1] + orientations[:, None], offset_rule)
-    blurs = [_log_gaussian(shape.blur_at(radius)) for radius in shape.radii]
+    blurs = [_blur_losses(shape.blur_at(radius)) for radius in shape.radii]
     ridges = plane.reuse(log_dog, shape.sigma, border)
-    best = best_blurred_sum(ridges, offsets, points[:, 0] // 2, blurs)
-    mean: Floats = best / np.float32(len(points))
-    return np.exp(mean, out=mean)
+    best = best_blurred_sum(ridges, plane.fov, offsets, points[:, 0] // 2, blurs, plane.row_step)
+    best *= np.float32(1 / (len(points) * _STEPS))
+    best += np.float32(_LOWEST_LOG)
+    return np.exp(best, out=best)[:, : plane.fov.shape[1]]
 
 
-def log_dog(plane: Plane, sigma: float, border: str) -> Floats:
-    """Return the log of the positive part of the inverted plane's difference of Gaussians."""
+def log_dog(plane: Plane, sigma: float, border: str) -> Shorts:
+    """Return the log of the positive part of the inverted plane's difference of Gaussians.
+
+    The result is in steps above the lowest logarithm, and has spare columns at its end.
+    """
     sigma = round(sigma, 4)
-    size = 2 * math.ceil(3 * sigma) + 1
-    inverted = 255 - plane.values
-    narrow, wide = (
-        cv2.sepFilter2D(inverted, -1, taps, taps, borderType=_BORDERS[border])
-        for taps in (cv2.getGaussianKernel(size, width) for width in (sigma / 2, sigma))
-    )
-    difference: Floats = np.subtract(narrow, wide, out=inverted)
-    silent = difference < NOISE
-    np.log(np.maximum(difference, NOISE, out=difference), out=difference)
-    difference += silent * LOWEST
-    return difference
+    reach = math.ceil(3 * sigma)
+    taps = [cv2.getGaussianKernel(2 * reach + 1, width)[reach:, 0] for width in (sigma / 2, sigma)]
+    height, width = plane.values.shape
+    result = aligned_zeros(height, rounded_up(width, WIDTH) + WIDTH + LINE)
+    # Only the few rows that the filter reaches at a time are inverted and given their border.
+    rows = aligned_zeros(2 * reach + 1, rounded_up(result.shape[1] + 2 * reach, WIDTH) + LINE)
+    values = np.ascontiguousarray(plane.values, np.float32)
+    _difference_of_gaussians(values, np.array(taps, np.float32), border == "repeat", rows, result)
+    steps = aligned_zeros(*result.shape, dtype=np.uint16)
+    _in_steps(np.log(result, out=result).ravel(), steps.ravel())
+    return steps
 
 
-def _log_gaussian(deviation: float) -> Floats:
+def _blur_losses(deviation: float) -> Shorts:
     distances = np.arange(1, math.floor(3.5 * deviation + 0.5) + 1)
-    return (-(distances**2) / (2 * deviation**2)).astype(np.float32)
+    return np.rint(_STEPS * distances**2 / (2 * deviation**2)).astype(np.uint16)
 
 
 def _offsets(radii: Offsets, degrees: Offsets, rule: str) -> Offsets:
@@ -206,3 +215,50 @@ def _offsets(radii: Offsets, degrees: Offsets, rule: str) -> Offsets:
     angles = np.round(np.deg2rad(degrees), 4)
     exact: Doubles = np.stack([-radii * np.sin(angles), radii * np.cos(angles)], axis=-1)
     return (np.trunc(exact) if rule == "truncate" else np.rint(exact)).astype(np.int64)
+
+
+@kernel
+def _difference_of_gaussians(
+    values: Floats, taps: Floats, repeats: bool, rows: Floats, result: Floats
+) -> None:
+    """Filter with half of two symmetric kernels. OpenCV takes four times as long."""
+    height, width = values.shape
+    reach, (count, stride) = taps.shape[1] - 1, rows.shape
+    columns, ring = np.zeros(2 * stride, np.float32), np.empty(count, np.int64)
+    result[:, width:] = 1
+    for y in range(-2 * reach, height):
+        source, row = min(max(y + reach, 0), height - 1), rows[(y + reach) % count]
+        kept = np.float32(repeats or source == y + reach)
+        for x in range(width):
+            row[index(reach + x)] = (np.float32(255) - values[source, x]) * kept
+        if repeats:
+            row[:reach], row[reach + width :] = row[reach], row[reach + width - 1]
+        if y < 0:
+            continue
+        for n in range(count):
+            ring[n] = (y - reach + n) % count * stride
+        for x in range(0, width + 2 * reach, WIDTH):
+            centre = load(rows, ring[reach] + x)
+            narrow, wide = centre * taps[0, 0], centre * taps[1, 0]
+            for n in range(1, reach + 1):
+                pair = load(rows, ring[index(reach - n)] + x) + load(
+                    rows, ring[index(reach + n)] + x
+                )
+                narrow, wide = narrow + pair * taps[0, index(n)], wide + pair * taps[1, index(n)]
+            store(columns, x, narrow)
+            store(columns, stride + x, wide)
+        for x in range(0, width, WIDTH):
+            first, second = reach + x, stride + reach + x
+            narrow, wide = load(columns, first) * taps[0, 0], load(columns, second) * taps[1, 0]
+            for n in range(1, reach + 1):
+                narrow += (load(columns, first - n) + load(columns, first + n)) * taps[0, index(n)]
+                wide += (load(columns, second - n) + load(columns, second + n)) * taps[1, index(n)]
+            store(result, y * result.shape[1] + x, maximum(narrow - wide, NOISE / 2))
+
+
+@kernel
+def _in_steps(logarithms: Floats, steps: Shorts) -> None:
+    least, lowest = np.float32(math.log(NOISE)), np.float32(_LOWEST_LOG - 0.5 / _STEPS)
+    for at in range(len(logarithms)):
+        above = np.int32((logarithms[at] - lowest) * np.float32(_STEPS))
+        steps[at] = 0 if logarithms[at] < least else above

@@ -59,6 +59,7 @@ class Method(ABC):
     caveat: ClassVar[str] = ""  # what every table has to say about the method
     presets: ClassVar[Mapping[str, Preset]] = grown_presets("the default setting")
     swept: ClassVar[str] = "threshold"  # the decision parameter whose values a search tries at once
+    samples_rows: ClassVar[bool] = False  # whether `respond` obeys the plane's `row_step`
     # If `decide` cleans its mask: a parameter, and the values that trace the ROC curve after it.
     cleaned_roc: ClassVar[tuple[str, Sequence[float]] | None] = None
 

@@ -1,80 +1,100 @@
-"""Correlation with many complex kernels, by Fourier transforms of overlapping tiles.
+"""The best response to many complex kernels, by Fourier transforms of overlapping tiles.
 
-Tiles keep the time in proportion to the pixels. OpenCV's transform is used because it is about
-three times as fast as SciPy's at these sizes.
+Tiles keep the time in proportion to the pixels. Kernels are square, of one odd size. An `extended`
+picture has a border of half that size.
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import lru_cache
 from itertools import product
+from typing import NamedTuple
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from methods.arrays import Floats
+from methods.arrays import Floats, Integers
+from methods.fourier import LENGTHS, axis_of, from_strips, keep_best, spectrum_of
+from methods.lanes import NARROW, aligned_zeros
 
-type Complexes = NDArray[np.complex64]
-type Window = tuple[slice, slice]
+type Kernels = Sequence[NDArray[np.complex128]]
 
-# Fast lengths: multiples of 32 with small prime factors. Multiples of 256 collide in the cache.
-_LENGTHS = [32 * n for n in range(1, 129) if (2**7 * 3**2 * 5 * 7) % n == 0 and n % 8]
-_KEPT_PIXELS = 400 * 400  # of a tile whose filters are kept, which bounds those to 120 MB
+_NEGLIGIBLE = 5e-7  # of a filter's largest gain; just above the rounding of its transform
 
 
-def correlations(
-    extended: Floats, kernels: Sequence[NDArray[np.complex128]]
-) -> Iterator[tuple[Window, int, Complexes]]:
-    """Yield (window of the result, number of the kernel, response), tile by tile.
+class Bank(NamedTuple):
+    """A recipe for kernels. Their spectra are kept under it, since the next picture needs them."""
 
-    Kernels are square, of one odd size. `extended` is the picture with a border of half that size.
-    A response is overwritten by the next one.
+    make: Callable[..., Kernels]
+    arguments: tuple[Hashable, ...]
+
+
+def largest_modulus(extended: Floats, shape: tuple[int, ...], bank: Bank) -> Floats:
+    """Return the largest modulus of the correlations, which have that shape."""
+    result = np.empty(shape, np.float32)
+    for window, squares, _ in _best_of_tiles(extended, shape, bank, by_part=False):
+        np.sqrt(squares, out=result[window])
+    return result
+
+
+def largest_part(
+    extended: Floats, shape: tuple[int, ...], bank: Bank
+) -> tuple[Floats, NDArray[np.uint8]]:
+    """Return the largest real or imaginary part of the correlations, and which one it is.
+
+    The parts of kernel n have the numbers 2n and 2n + 1. Of equal ones, the first wins.
     """
-    border = len(kernels[0]) - 1
-    height, width = (length - border for length in extended.shape)
-    tile = _tile_length(height, border), _tile_length(width, border)
-    transform = _kept_filter if math.prod(tile) <= _KEPT_PIXELS else _filter
-    filters = [transform(np.asarray(taps, complex).tobytes(), border + 1, tile) for taps in kernels]
-    sums = [kernel.sum() for kernel in kernels]
-    product_, response = np.empty(tile, np.complex64), np.empty(tile, np.complex64)
-    for top, left in product(range(0, height, tile[0] - border), range(0, width, tile[1] - border)):
+    result, numbers = np.empty(shape, np.float32), np.empty(shape, np.uint8)
+    for window, best, winners in _best_of_tiles(extended, shape, bank, by_part=True):
+        result[window], numbers[window] = best, winners
+    return result, numbers
+
+
+def _best_of_tiles(
+    extended: Floats, shape: tuple[int, ...], bank: Bank, by_part: bool
+) -> Iterator[tuple[tuple[slice, slice], Floats, Floats]]:
+    border = len(extended) - shape[0]
+    tile = _tile_length(shape[0], border), _tile_length(shape[1], border)
+    filters, axes = _filters(bank, tile), (axis_of(tile[0]), axis_of(tile[1]))
+    corners = (range(0, whole, side - border) for whole, side in zip(shape, tile, strict=True))
+    for top, left in product(*corners):
         piece = extended[top : top + tile[0], left : left + tile[1]]
-        rows, columns = piece.shape
-        window = np.s_[top : top + rows - border, left : left + columns - border]
-        # The mean goes round the transforms, whose rounding errors grow with it.
-        level = piece.mean()
-        spectrum = _spectrum(piece - level, tile)
-        for number, filter_ in enumerate(filters):
-            np.multiply(spectrum, filter_, out=product_)
-            product_[0, 0] += level * sums[number]
-            cv2.dft(_as_pairs(product_), _as_pairs(response), cv2.DFT_INVERSE)
-            yield window, number, response[border:rows, border:columns]
+        rows, columns = (length - border for length in piece.shape)
+        # The mean goes round the transform, whose rounding errors grow with it.
+        level = piece[::4, ::4].mean()
+        spectrum = spectrum_of(piece - level, tile)
+        spectrum[0, 0, 0, 0] += level * math.prod(tile)
+        best, winners = aligned_zeros(2, -(-columns // NARROW), rows, NARROW)
+        best.fill(np.finfo(np.float32).min)
+        winners = winners if by_part else winners[:0]
+        for number, (factors, band) in enumerate(filters):
+            keep_best(spectrum, factors, band, *axes, 2 * number, best, winners)
+        yield (
+            np.s_[top : top + rows, left : left + columns],
+            from_strips(best)[:, :columns],
+            from_strips(winners)[:, :columns] if by_part else winners,
+        )
 
 
-def _filter(kernel: bytes, side: int, tile: tuple[int, int]) -> Complexes:
-    values = np.frombuffer(kernel, np.complex128).reshape(side, side)
-    return _spectrum(values[::-1, ::-1] / math.prod(tile), tile)
-
-
-# On a small picture these are a fifth of the work, and the next picture needs the same ones.
-_kept_filter = lru_cache(maxsize=96)(_filter)
+@lru_cache(maxsize=20)  # a search goes through 17 banks, of some 30 MB each
+def _filters(bank: Bank, tile: tuple[int, int]) -> list[tuple[Floats, Integers]]:
+    """Return the strips of each kernel's spectrum that are not negligible, and their numbers."""
+    filters = []
+    for taps in bank.make(*bank.arguments):
+        spectrum = spectrum_of(taps / math.prod(tile), tile)
+        spectrum[0, 0, :, 0] = taps.sum().real / math.prod(tile), taps.sum().imag / math.prod(tile)
+        strips = spectrum.reshape(len(spectrum), -1)
+        gains = np.maximum(strips.max(axis=1), -strips.min(axis=1))
+        band = np.union1d(0, np.flatnonzero(gains > _NEGLIGIBLE * gains.max()))
+        factors = aligned_zeros(len(band), *spectrum.shape[1:])
+        factors[:] = spectrum[band]
+        filters.append((factors, band))
+    return filters
 
 
 def _tile_length(length: int, border: int) -> int:
     """Return the length that transforms the fewest pixels, counting each kernel's own transform."""
     # Tiles stay small enough for the cache, or for large kernels, for all their spectra in memory.
-    longest = max(min(max(720, 4.5 * border), 1440), 1.5 * border)
-    useful = [size for size in _LENGTHS if border < size <= longest]
-    return min(useful, key=lambda size: size * (math.ceil(length / (size - border)) + 0.5))
-
-
-def _spectrum(values: Floats | NDArray[np.complex128], tile: tuple[int, int]) -> Complexes:
-    padded = np.zeros(tile, np.complex64)
-    padded[: values.shape[0], : values.shape[1]] = values
-    cv2.dft(_as_pairs(padded), _as_pairs(padded), nonzeroRows=len(values))
-    return padded
-
-
-def _as_pairs(values: Complexes) -> Floats:
-    return values.view(np.float32).reshape(*values.shape, 2)
+    longest = max(min(max(400, 3.5 * border), 1152), 2 * border)
+    useful = [size for size in LENGTHS if border < size <= longest]
+    return min(useful, key=lambda size: size * (math.ceil(length / (size - border)) + 0.25))

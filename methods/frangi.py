@@ -6,6 +6,9 @@ import numpy as np
 from methods.arrays import Image, Mask, Score
 from methods.plugin import as_method, plugin
 
+# Up to a width of exactly 1, scikit-image filters with 143 taps, of which 130 are 0 in float32.
+_SIGMAS = (1 + 1e-9, 1.6, 2.5)
+
 
 @plugin(
     search={
@@ -26,7 +29,7 @@ def frangi(image: Image, fov: Mask, scale: float = 1.0, contrast: float = 6.0) -
     size = [max(round(side / scale), 2) for side in fov.shape[::-1]]
     green = cv2.resize(image[..., 1].astype(np.float32), size, interpolation=cv2.INTER_AREA)
     # Second derivatives fall with the square of the width, which scikit-image leaves as it is.
-    ridges = [filters.frangi(green, [sigma], gamma=contrast / sigma**2) for sigma in (1, 1.6, 2.5)]
+    ridges = [filters.frangi(green, [sigma], gamma=contrast / sigma**2) for sigma in _SIGMAS]
     return np.asarray(cv2.resize(np.max(ridges, axis=0), fov.shape[::-1]), np.float32)
 
 

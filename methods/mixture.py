@@ -11,8 +11,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from methods.arrays import Doubles, Floats, Mask
-from methods.compiled import kernel
+from methods.arrays import Doubles, Floats
+from methods.compiled import index, kernel, summing_kernel
+from methods.lanes import WIDTH, load, maximum, power_of_two, repeat, store
 
 MOST_ITERATIONS = 40
 TOLERANCE = 1e-4  # of the expected log-likelihood per sample
@@ -20,6 +21,7 @@ WORST_CONDITION = 1e8
 # Log-densities are raised to this, just above where doubles underflow. A sample beyond all
 # components is thereby shared equally among them, as in the package.
 LOG_FLOOR = -700.0
+_LOST = LOG_FLOOR + 10  # the log-density of a sample that lies beyond all components
 _BLOCK = 2000  # samples; their densities stay in the cache, where rows of 2048 would collide
 
 
@@ -57,7 +59,7 @@ def fit_mixture(samples: Doubles, first_means: Doubles) -> Mixture:
     return mixture
 
 
-def monomial_blocks(samples: Doubles | Floats) -> Iterator[Doubles]:
+def monomial_blocks(samples: Doubles) -> Iterator[Doubles]:
     """Yield the products of pairs of (1, x1, ..., xd), a block of samples at a time."""
     rows, columns = np.triu_indices(len(samples) + 1)
     for start in range(0, samples.shape[1], _BLOCK):
@@ -80,11 +82,6 @@ def _raise_to_floor(logarithms: Doubles) -> None:
         logarithms[at] = max(logarithms[at], LOG_FLOOR)
 
 
-def is_lost(total_density: Doubles) -> Mask:
-    """Whether a sample lies beyond all components."""
-    return total_density < math.exp(LOG_FLOOR + 10)
-
-
 def _expect(coefficients: Doubles, blocks: list[Doubles]) -> tuple[Doubles, float]:
     """Return each component's share of the monomials, and the expected log-likelihood."""
     moments = np.zeros_like(coefficients)
@@ -92,7 +89,7 @@ def _expect(coefficients: Doubles, blocks: list[Doubles]) -> tuple[Doubles, floa
     for monomials in blocks:
         shares = densities(coefficients, monomials)
         total = shares.sum(axis=0)
-        if (lost := is_lost(total)).any():
+        if (lost := total < math.exp(_LOST)).any():
             shares[:, lost], total[lost] = 1, len(shares)
             left_out += (coefficients @ monomials[:, lost]).sum() / len(shares)
         moments += shares @ (monomials * (1 / total)).T
@@ -111,3 +108,51 @@ def _maximise(moments: Doubles, old_means: Doubles, samples: int) -> Mixture:
     # A component that has shrunk onto one point is rounding noise, whatever its condition.
     sound = spread[:, 0] > np.maximum(spread[:, -1] / WORST_CONDITION, 1e-13)
     return Mixture(moments[sound, 0] / samples, products[sound, 0, 1:], covariances[sound])
+
+
+def share_of_first(first: Mixture, second: Mixture, samples: Floats) -> Floats:
+    """Return the first mixture's share of the density at d x n samples; 0 beyond both mixtures."""
+    weights, means, covariances = map(np.concatenate, zip(first, second, strict=True))
+    # A density is 2 ** (peak - |whitening @ (x - mean)|²), a form that keeps its digits in float32.
+    whitening = np.linalg.inv(np.linalg.cholesky(covariances)) / math.sqrt(2 * math.log(2))
+    volumes = np.linalg.slogdet(2 * np.pi * covariances).logabsdet
+    peaks = (np.log(weights) - volumes / 2) / math.log(2)
+    shifts = -np.matvec(whitening, means)
+    terms = (np.ascontiguousarray(part, np.float32) for part in (samples, whitening, shifts, peaks))
+    return _shares(len(first.weights), *terms)
+
+
+@summing_kernel
+def _shares(
+    split: int, samples: Floats, whitening: Floats, shifts: Floats, peaks: Floats
+) -> Floats:
+    size, count = samples.shape
+    result = np.empty(count, np.float32)
+    block, sums = np.zeros((size, WIDTH), np.float32), np.empty((3, WIDTH), np.float32)
+    exponents = np.empty((len(peaks), WIDTH), np.float32)
+    for start in range(0, count, WIDTH):
+        lanes = min(WIDTH, count - start)
+        for row in range(size):
+            for lane in range(lanes):
+                block[row, lane] = samples[row, index(start + lane)]
+        for component in range(len(peaks)):
+            exponent = repeat(peaks[component])
+            for row in range(size):
+                distance = repeat(shifts[component, row])
+                for column in range(row + 1):
+                    distance += load(block, column * WIDTH) * whitening[component, row, column]
+                exponent -= distance * distance
+            store(exponents, component * WIDTH, exponent)
+        top = load(exponents, 0)
+        for component in range(1, len(peaks)):
+            top = maximum(top, load(exponents, component * WIDTH))
+        store(sums, 2 * WIDTH, top)
+        for side in range(2):
+            total = repeat(0)
+            for component in range(split * side, len(peaks) if side else split):
+                total += power_of_two(maximum(load(exponents, component * WIDTH) - top, -120))
+            store(sums, side * WIDTH, total)
+        for lane in range(lanes):
+            share = sums[0, lane] / (sums[0, lane] + sums[1, lane])
+            result[index(start + lane)] = share * (sums[2, lane] > _LOST / math.log(2))
+    return result

@@ -1,7 +1,7 @@
 """Nguyen's multi-scale line detector."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 from typing import Annotated, Any, ClassVar
@@ -9,12 +9,13 @@ from typing import Annotated, Any, ClassVar
 import cv2
 import numpy as np
 
-from methods.arrays import Floats, Grey, Mask, Plane, Score
+from methods.arrays import Floats, Grey, Mask, Plane, Score, Shorts
 from methods.contract import ClassicalMethod, Model, Preset
+from methods.line_sums import STEPS, best_line_means
 from methods.parameters import Growth, Parameter, Real, Step, Whole
 from methods.preprocessing import RIM, grey_levels, pad
 from methods.search_space import SearchSpace, evenly
-from methods.shifted_sums import Offsets, best_sum
+from methods.shifted_sums import Offsets
 from methods.standardising import add_standardised, standardised
 
 _MIDDLE = "no setting by the authors: theirs, with the middle of the thesis's range of windows"
@@ -24,6 +25,7 @@ _MIDDLE = "no setting by the authors: theirs, with the middle of the thesis's ra
 class Nguyen(ClassicalMethod):
     name = "nguyen"
     version = 1
+    samples_rows = True
     summary = "line detectors of several lengths, standardised and averaged"
     citation = (
         "Nguyen, Bhuiyan, Park, Ramamohanarao, Pattern Recognition 46(3), 703-715, 2013, "
@@ -74,13 +76,13 @@ class Nguyen(ClassicalMethod):
 
     def respond(self, plane: Plane, model: Model) -> Score:
         """Return the mean of the standardised line responses and the standardised intensity."""
+        fov = np.ascontiguousarray(plane.fov[:: plane.row_step])
         background = plane.reuse(window_mean, self.window)
         lengths = range(1, self.window + 1, self.step)
-        score = standardised(-plane.values, plane.fov)
-        response = np.empty_like(score)
-        for length in lengths:
-            np.subtract(plane.reuse(best_line_mean, length), background, out=response)
-            add_standardised(score, response, plane.fov)
+        score = plane.reuse(standardised_intensity)
+        score = score.copy() if plane.memory else score
+        for means in line_means(plane, lengths):
+            add_standardised(score, means, background, fov)
         score /= len(lengths) + 1
         return score
 
@@ -89,19 +91,35 @@ class Nguyen(ClassicalMethod):
 
 
 def window_mean(plane: Plane, window: int) -> Floats:
+    """Return the inverted plane's mean in a square window, in the unit of the lines' means."""
     # An even window's extra row and column lie below and to the right.
     anchor = ((window - 1) // 2,) * 2
     mean = cv2.blur(plane.values, (window, window), anchor=anchor, borderType=cv2.BORDER_REPLICATE)
-    return np.asarray(255 - mean, np.float32)
+    rows = np.ascontiguousarray(mean[:: plane.row_step], np.float32)
+    rows -= 255
+    rows *= -STEPS
+    return rows
 
 
-def best_line_mean(plane: Plane, length: int) -> Floats:
-    return best_sum(255 - plane.values, lines(length)) / np.float32(length)
+def standardised_intensity(plane: Plane) -> Floats:
+    score = standardised(plane.values[:: plane.row_step], plane.fov[:: plane.row_step])
+    return np.negative(score, out=score)
+
+
+def line_means(plane: Plane, lengths: range) -> Iterator[Shorts]:
+    """Yield the mean of the best line, as lengths x rows x columns, a few lengths at a time."""
+    if plane.memory:  # the candidates of a search share single lengths
+        return (plane.reuse(_of_one_length, length) for length in lengths)
+    return best_line_means(plane, lines, lengths)
+
+
+def _of_one_length(plane: Plane, length: int) -> Shorts:
+    return next(best_line_means(plane, lines, [length]))
 
 
 @cache
 def lines(length: int) -> Offsets:
-    """Return the distinct digital lines of 0°, 15°, ..., 165°. Each spans its whole square."""
+    """Return the digital lines of 0°, 15°, ..., 165°. Each spans its whole square."""
     half = length // 2
     along = np.arange(-half, half + 1)
     found = []
@@ -112,4 +130,4 @@ def lines(length: int) -> Offsets:
         across = (half - 2 * rise * along) // max(2 * half, 1)
         dy, dx = (across, along) if acute <= 45 else (along, across)
         found.append(np.column_stack([dy, dx if degrees <= 90 else -dx]))
-    return np.unique(found, axis=0).astype(np.int64)
+    return np.array(found, np.int64)

@@ -19,7 +19,10 @@ class Segmentation:
 
 
 def segment(method: Method, image: Image, fov: Mask, model: Model) -> Segmentation:
-    plane = method.prepare(image, fov)
+    return segment_plane(method, method.prepare(image, fov), fov, model)
+
+
+def segment_plane(method: Method, plane: Plane, fov: Mask, model: Model) -> Segmentation:
     score = score_of(method, plane, fov, model)
     mask = mask_of(method, score, plane, fov, model)
     lowest = score.min(where=fov, initial=np.inf) if fov.any() else 0

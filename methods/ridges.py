@@ -7,22 +7,22 @@ pictures of any size.
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from methods.arrays import Doubles, Floats, Mask
+from methods.arrays import Doubles, Floats, Integers, Mask
 from methods.compiled import index, kernel, summing_kernel
-from methods.filter_bank import correlations
+from methods.filter_bank import Bank, Kernels, largest_part
+from methods.lanes import NARROW, load_narrow, repeat_narrow, total_of
 
 ANGLES = np.deg2rad(np.arange(0, 180, 15))  # of the normal, with y pointing down
 ALONG = 3  # the filter's standard deviation along the vessel
 GAMMA = 0.75  # with this exponent the winning scale is the vessel's half-width
 _NORMALS = np.round(np.column_stack([np.sin(ANGLES), np.cos(ANGLES)]), 12)
-
-type Integers = NDArray[np.int64]
 
 
 class Ridges(NamedTuple):
@@ -31,12 +31,18 @@ class Ridges(NamedTuple):
     measurements: Floats  # n x 6
     zoom: float
 
+    @property
+    def nbytes(self) -> int:
+        return self.positions.nbytes + self.scales.nbytes + self.measurements.nbytes
+
 
 class Templates(NamedTuple):
-    """Zero-mean patterns of unit length, each on a window that holds one run of pixels a row."""
+    """Zero-mean patterns of unit length, each on its own window, cut into runs of NARROW pixels."""
 
-    weights: Floats  # templates x side x side
-    runs: Integers  # templates x side x 2: first column and length
+    firsts: Integers  # each template's first run, and the end of the last
+    corners: Integers  # runs x 2: the first pixel, as (dy, dx) from the centre
+    weights: Floats  # runs x 2 x NARROW: the pattern, and 1 inside the window
+    pixels: Floats  # in each template's window
 
 
 def measure_ridges(values: Floats, fov: Mask, scales: Sequence[float], zoom: float) -> Ridges:
@@ -51,8 +57,11 @@ def best_match(
     values: Floats, scales: Sequence[float], zoom: float
 ) -> tuple[Floats, NDArray[np.uint8]]:
     """Return the largest normalised response, and its filter as scale x 12 + angle."""
-    best = np.full(values.shape, np.finfo(np.float32).min)
-    winners = np.zeros(values.shape, np.uint8)
+    extended = _mirrored(values, _reach(scales, zoom))
+    return largest_part(extended, values.shape, Bank(_matched_filters, (tuple(scales), zoom)))
+
+
+def _matched_filters(scales: Sequence[float], zoom: float) -> Kernels:
     filters = []
     for scale, across, along, inside in _windows(scales, zoom):
         gaussian = np.exp(-((across / scale) ** 2 + (along / (ALONG * zoom)) ** 2) / 2) * inside
@@ -60,12 +69,7 @@ def best_match(
         curvature = (across**2 / scale**4 - 1 / scale**2) * gaussian
         filters.append((curvature - curvature.sum() * gaussian) * scale ** (2 * GAMMA) * zoom**0.5)
     # Two real filters travel as one complex filter.
-    pairs = [real + 1j * other for real, other in zip(filters[::2], filters[1::2], strict=True)]
-    for window, number, response in correlations(_mirrored(values, len(pairs[0]) // 2), pairs):
-        _keep_best(
-            response.view(np.float32), 2 * number, best, winners, window[0].start, window[1].start
-        )
-    return best, winners
+    return [real + 1j * other for real, other in zip(filters[::2], filters[1::2], strict=True)]
 
 
 def describe(
@@ -79,43 +83,29 @@ def describe(
     at = tuple(positions.T)
     filters = winners[at].astype(np.int64)
     angles, widths = filters % len(ANGLES), np.array(scales)[filters // len(ANGLES)]
-    profiles = _templates(
-        [
-            (-np.exp(-((across / scale) ** 2) / 2), inside)
-            for scale, across, _, inside in _windows(scales, zoom)
-        ]
-    )
-    y, x = np.mgrid[(slice(-round(2 * zoom), round(2 * zoom) + 1),) * 2]
-    steps = _templates(
-        [
-            (np.clip((y * sin + x * cos) / zoom, -0.5, 0.5), np.ones(x.shape, bool))
-            for sin, cos in _NORMALS
-        ]
-    )
-    border = max(profiles.weights.shape[1] // 2, math.ceil(max(scales) + 2 * zoom) + 3)
+    profiles, steps = _profiles(tuple(scales), zoom), _steps(zoom)
+    border = max(_reach(scales, zoom), math.ceil(max(scales) + 2 * zoom) + 3) + NARROW
     extended = _mirrored(values, border)
     centres = positions + border
     measurements = np.empty((len(positions), 6), np.float32)
     measurements[:, 0] = response[at]
-    _measure(
-        extended,
-        *_gradient(extended, zoom),
-        centres,
-        filters,
-        angles,
-        widths,
-        _NORMALS,
-        *profiles,
-        *steps,
-        measurements,
-    )
+    measurements[:, 1] = _confidences(extended, centres, filters, profiles)
+    gradient = _gradient(extended, zoom)
+    _measure_walls(extended, *gradient, centres, angles, widths, _NORMALS, steps, measurements)
     return Ridges(positions, widths.astype(np.float32), measurements, zoom)
+
+
+def _half_length(zoom: float) -> float:
+    return 2 * ALONG * zoom + 0.5 + 1e-6
+
+
+def _reach(scales: Sequence[float], zoom: float) -> int:
+    return int(math.hypot(3 * max(scales) + 0.5 + 1e-6, _half_length(zoom)))
 
 
 def _windows(scales: Sequence[float], zoom: float) -> list[tuple[float, Doubles, Doubles, Mask]]:
     """Return coordinates across and along the vessel, and which count, by scale and angle."""
-    length = 2 * ALONG * zoom + 0.5 + 1e-6
-    reach = int(math.hypot(3 * max(scales) + 0.5 + 1e-6, length))
+    length, reach = _half_length(zoom), _reach(scales, zoom)
     y, x = np.mgrid[-reach : reach + 1, -reach : reach + 1]
     axes = [(x * cos + y * sin, y * cos - x * sin) for sin, cos in _NORMALS]
     return [
@@ -125,12 +115,36 @@ def _windows(scales: Sequence[float], zoom: float) -> list[tuple[float, Doubles,
     ]
 
 
+@lru_cache(maxsize=4)
+def _profiles(scales: tuple[float, ...], zoom: float) -> Templates:
+    windows = _windows(scales, zoom)
+    return _templates(
+        [(-np.exp(-((across / scale) ** 2) / 2), inside) for scale, across, _, inside in windows]
+    )
+
+
+@lru_cache(maxsize=4)
+def _steps(zoom: float) -> Templates:
+    y, x = np.mgrid[(slice(-round(2 * zoom), round(2 * zoom) + 1),) * 2]
+    steps = (np.clip((y * sin + x * cos) / zoom, -0.5, 0.5) for sin, cos in _NORMALS)
+    return _templates([(step, np.ones(x.shape, bool)) for step in steps])
+
+
 def _templates(patterns: Sequence[tuple[Doubles, Mask]]) -> Templates:
-    weights = [(pattern - pattern[inside].mean()) * inside for pattern, inside in patterns]
-    runs = [np.column_stack([inside.argmax(axis=1), inside.sum(axis=1)]) for _, inside in patterns]
+    corners, weights = [], []
+    for pattern, inside in patterns:
+        centred = (pattern - pattern[inside].mean()) * inside
+        both = np.pad([centred / np.linalg.norm(centred), inside], [(0, 0), (0, 0), (0, NARROW)])
+        # A window is convex, so each of its rows is one stretch.
+        rows, runs = np.nonzero(np.arange(0, len(inside), NARROW) < inside.sum(axis=1)[:, None])
+        columns = inside.argmax(axis=1)[rows] + NARROW * runs
+        corners.append(np.column_stack([rows, columns]) - len(inside) // 2)
+        weights.append(both[:, rows[:, None], columns[:, None] + np.arange(NARROW)].swapaxes(0, 1))
     return Templates(
-        np.array([weight / np.linalg.norm(weight) for weight in weights], np.float32),
-        np.array(runs),
+        np.cumsum([0, *map(len, corners)]),
+        np.concatenate(corners),
+        np.ascontiguousarray(np.concatenate(weights), np.float32),
+        np.array([inside.sum() for _, inside in patterns], np.float32),
     )
 
 
@@ -146,20 +160,6 @@ def _gradient(values: Floats, zoom: float) -> tuple[Floats, Floats]:
 
 def _mirrored(values: Floats, border: int) -> Floats:
     return np.pad(values, border, mode="symmetric")
-
-
-@kernel
-def _keep_best(
-    pairs: Floats, first: int, best: Floats, winners: NDArray[np.uint8], top: int, left: int
-) -> None:
-    """Update the best response from `pairs`, which interleaves filters `first` and the next."""
-    for y in range(len(pairs)):
-        row, best_row, winner_row = pairs[y], best[top + y, left:], winners[top + y, left:]
-        for x in range(len(row) // 2):
-            even, odd = row[2 * x], row[2 * x + 1]
-            if max(even, odd) > best_row[x]:
-                best_row[x] = max(even, odd)
-                winner_row[x] = first + (odd > even)
 
 
 @kernel
@@ -189,52 +189,62 @@ def _is_ridge(extended: Floats, winners: NDArray[np.uint8], fov: Mask, normals: 
 
 
 @summing_kernel
-def _confidence(values: Floats, y: int, x: int, weights: Floats, runs: Integers, n: int) -> float:
-    """Return the cosine between a neighbourhood and template n; 0 where it is flat."""
-    side = weights.shape[1]
-    centre = values[y, x]
-    product = total = squares = np.float32(0)
-    pixels = 0
-    for row in range(side):
-        first, length = runs[n, row, 0], runs[n, row, 1]
-        line, start = index(y - side // 2 + row), index(x - side // 2 + first)
-        for step in range(index(length)):
-            value = values[line, start + step] - centre
-            product += value * weights[index(n), index(row), index(first) + step]
-            total += value
-            squares += value * value
-        pixels += length
-    return float(product / math.sqrt(squares - total * total / pixels + pixels / 12))
+def _confidence(
+    values: Floats, centre: int, starts: Integers, weights: Floats, runs: range, pixels: float
+) -> float:
+    """Return the cosine between a neighbourhood and a template; 0 where it is flat."""
+    level = values[index(centre)]
+    product = total = squares = repeat_narrow(0)
+    for run in runs:
+        near = load_narrow(values, centre + starts[index(run)]) - level
+        product += near * load_narrow(weights, 2 * run * NARROW)
+        near *= load_narrow(weights, (2 * run + 1) * NARROW)
+        total += near
+        squares += near * near
+    spread = total_of(squares) - total_of(total) ** 2 / pixels
+    return float(total_of(product) / math.sqrt(spread + pixels / np.float32(12)))
 
 
 @kernel
-def _measure(
+def _confidences(values: Floats, centres: Integers, numbers: Integers, of: Templates) -> Floats:
+    """Return the confidence in the numbered template at each centre."""
+    firsts, corners, weights, pixels = of
+    flat, width = values.ravel(), values.shape[1]
+    starts, result = corners[:, 0] * width + corners[:, 1], np.empty(len(centres), np.float32)
+    for n, number in enumerate(numbers):
+        centre, runs = (
+            centres[n, 0] * width + centres[n, 1],
+            range(firsts[number], firsts[number + 1]),
+        )
+        result[n] = _confidence(flat, centre, starts, weights, runs, pixels[number])
+    return result
+
+
+@kernel
+def _measure_walls(
     values: Floats,
     down: Floats,
     right: Floats,
     centres: Integers,
-    filters: Integers,
     angles: Integers,
     widths: Doubles,
     normals: Doubles,
-    profiles: Floats,
-    profile_runs: Integers,
-    steps: Floats,
-    step_runs: Integers,
+    steps: Templates,
     measurements: Floats,
 ) -> None:
-    corners = np.empty((2, 2), np.float32)
+    firsts, offsets, weights, pixels = steps
+    flat, width = values.ravel(), values.shape[1]
+    starts, corners = offsets[:, 0] * width + offsets[:, 1], np.empty((2, 2), np.float32)
     for n in range(len(centres)):
         y, x, angle = centres[n, 0], centres[n, 1], angles[n]
-        measurements[n, 1] = _confidence(values, y, x, profiles, profile_runs, filters[n])
+        runs = range(firsts[angle], firsts[angle + 1])
         for column, side in ((2, 1), (4, -1)):
             dy, dx = side * normals[angle, 0], side * normals[angle, 1]
             wall_y, wall_x = y + widths[n] * dy, x + widths[n] * dx
             for i in range(2):
                 for j in range(2):
-                    corners[i, j] = _confidence(
-                        values, int(wall_y) + i, int(wall_x) + j, steps, step_runs, angle
-                    )
+                    centre = (int(wall_y) + i) * width + int(wall_x) + j
+                    corners[i, j] = _confidence(flat, centre, starts, weights, runs, pixels[angle])
             measurements[n, column] = dy * _bilinear(down, wall_y, wall_x) + dx * _bilinear(
                 right, wall_y, wall_x
             )

@@ -1,7 +1,8 @@
-"""The largest, over several directions, of a sum of shifted pixels.
+"""The largest, over several directions, of a sum of shifted and blurred pixels.
 
-A direction is a list of (dy, dx) offsets, so `offsets` is directions x points x 2. The loops go
-row by row over flat arrays: a row stays in the cache while all directions are tried on it.
+A direction is a list of (dy, dx) offsets, so `offsets` is directions x points x 2. The picture is
+done in strips, row by row. Each blur keeps only the rows within its reach, in a ring in the cache.
+Loading is what takes the time, so values have 16 bits.
 """
 
 from collections.abc import Sequence
@@ -9,127 +10,155 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from methods.arrays import Floats
-from methods.compiled import kernel
-from methods.lanes import WIDTH, add, load, maximum, repeat, store
+from methods.arrays import Floats, Integers, Mask, Shorts, row_spans
+from methods.compiled import index, kernel
+from methods.lanes import (
+    LINE,
+    WIDTH,
+    Lanes,
+    aligned_zeros,
+    as_floats,
+    if_greater,
+    load,
+    maximum,
+    minimum,
+    repeat_sum,
+    rounded_up,
+    store,
+    widened,
+)
 
 type Offsets = NDArray[np.int64]
 
-LOWEST = np.float32(-1e30)  # stands for the logarithm of 0; kernels assume finite values
-
-
-def best_sum(values: Floats, offsets: Offsets) -> Floats:
-    """Return each pixel's largest sum over the sets of offsets, with 0 beyond the frame."""
-    reach = int(np.abs(offsets).max())
-    padded = _with_border(values, reach, np.float32(0))
-    stride = padded.shape[1]
-    starts = (offsets[..., 0] + reach) * stride + offsets[..., 1] + reach
-    result = np.empty((values.shape[0], stride - 2 * reach), np.float32)
-    _best_sum(padded.ravel(), stride, starts, result)
-    return result[:, : values.shape[1]]
+LOWEST = -1e30  # kernels assume finite values
+_STRIP = 8 * WIDTH  # columns; narrower strips blur too much of their neighbours
 
 
 def best_blurred_sum(
-    values: Floats, offsets: Offsets, layers: NDArray[np.int64], blurs: Sequence[Floats]
+    values: Shorts,
+    region: Mask,
+    offsets: Offsets,
+    layers: Integers,
+    blurs: Sequence[Shorts],
+    row_step: int = 1,
 ) -> Floats:
-    """Return each pixel's largest sum over the sets of offsets, which wrap round the frame.
+    """Return the largest sum over the directions, inside the region. Offsets wrap round the frame.
 
+    A value of 0 stands for minus infinity: a sum that holds one is LOWEST.
+    `values` has at least WIDTH spare columns at its end, and so has the result, which holds every
+    `row_step`-th row.
     Point p is read from `values` dilated by `blurs[layers[p]]`.
-    A blur lists what is added to the neighbours at distance 1, 2, ... along an axis before their
-    maximum is taken, with positions beyond the frame left out.
+    A blur lists what is subtracted from the neighbours at distance 1, 2, ... along an axis before
+    their maximum is taken, with positions beyond the frame left out.
     """
+    width, spans = region.shape[1], row_spans(region)
+    spans[np.arange(len(spans)) % row_step > 0] = 0
+    result = aligned_zeros(*values[::row_step].shape)
+    assert len(values) == len(region) and values.shape[1] >= width + WIDTH
     sizes = np.array([len(blur) for blur in blurs])
-    weights = np.zeros((len(blurs), sizes.max()), np.float32)
+    weights = np.zeros((len(blurs), sizes.max()), np.uint16)
     for layer, blur in enumerate(blurs):
         weights[layer, : len(blur)] = blur
-    reaches = np.array([np.abs(offsets[:, layers == n]).max() for n in range(len(blurs))])
-    padded = _with_border(values, int(sizes.max()), LOWEST)
-    result = np.empty((values.shape[0], _whole_lanes(values.shape[1])), np.float32)
-    _best_blurred_sum(padded, values.shape[1], offsets, layers, reaches, weights, sizes, result)
-    return result[:, : values.shape[1]]
-
-
-def _whole_lanes(width: int) -> int:
-    return -(-width // WIDTH) * WIDTH
-
-
-def _with_border(values: Floats, border: int, fill: np.float32) -> Floats:
-    height, width = values.shape
-    padded = np.full((height + 2 * border, _whole_lanes(width) + 2 * border), fill)
-    padded[border : border + height, border : border + width] = values
-    return padded
-
-
-@kernel
-def _best_sum(source: Floats, stride: int, starts: Offsets, result: Floats) -> None:
-    for y in range(result.shape[0]):
-        _best_row(source[y * stride :], starts, result[y])
+    reaches = np.zeros(len(blurs), np.int64)
+    np.maximum.at(reaches, layers, np.abs(offsets).max(axis=(0, 2)))
+    strip = rounded_up(-(-width // max(width // _STRIP, 1)), WIDTH)
+    pitches = rounded_up(strip + 2 * reaches + WIDTH, LINE)
+    ends = np.cumsum((2 * reaches + 1) * pitches)
+    rings = np.array([ends - (2 * reaches + 1) * pitches, ends, pitches])
+    of_points = np.ascontiguousarray(rings[:, np.tile(layers, len(offsets))])
+    rows, columns = np.reshape(offsets + reaches[layers, None], (-1, 2)).T
+    starts = of_points[0] + rows * of_points[2] + columns
+    lengths = ends[-1], values.shape[1] + 2 * (sizes.max() + WIDTH)
+    memory = [aligned_zeros(length, dtype=np.uint16) for length in lengths]
+    blurring = values, width, weights, sizes, reaches, rings, *memory
+    for left in range(0, width, strip):
+        here = np.clip(
+            spans, left, left + strip
+        )  # an empty span becomes one on a multiple of WIDTH
+        _sum_strip(*blurring, here, starts.copy(), of_points, len(layers), row_step, result)
+    return result
 
 
 @kernel
-def _best_blurred_sum(
-    padded: Floats,
+def _sum_strip(
+    values: Shorts,
     width: int,
-    offsets: Offsets,
-    layers: NDArray[np.int64],
-    reaches: NDArray[np.int64],
-    weights: Floats,
-    sizes: NDArray[np.int64],
+    weights: Shorts,
+    sizes: Integers,
+    reaches: Integers,
+    rings: Integers,
+    blurred: Shorts,
+    maxima: Shorts,
+    spans: Integers,
+    starts: Integers,
+    of_points: Integers,
+    points: int,
+    row_step: int,
     result: Floats,
 ) -> None:
-    """Sum row by row, keeping only the rows within reach of each blurred layer, in a ring."""
-    height, length = result.shape
-    source, stride, border = padded.ravel(), padded.shape[1], weights.shape[1]
-    halo, first_row = 0, np.zeros(len(reaches) + 1, np.int64)
-    for layer, reach in enumerate(reaches):
-        halo = max(halo, reach)
-        first_row[layer + 1] = first_row[layer] + 2 * reach + 1
-    pitch = length + 2 * halo
-    rings = np.zeros(first_row[-1] * pitch, np.float32)
-    column_maxima = np.full(stride, LOWEST)
-    starts = np.empty(offsets.shape[:2], np.int64)
-    for y in range(-2 * halo, height):
-        for layer, reach in enumerate(reaches):
-            if y < -2 * reach:
+    """Compute the part of the result that lies within the `spans` of each row.
+
+    `rings` holds the start, end and pitch of each ring in `blurred`; `of_points` those of each
+    point's ring. `starts` is where each point is read for the strip's top left pixel.
+    """
+    height, stride = values.shape
+    top, bottom, left, right = height, 0, width, 0
+    for y in range(height):
+        if spans[y, 0] < spans[y, 1]:
+            top, bottom = min(top, y), y + 1
+            left, right = min(left, spans[y, 0] // WIDTH * WIDTH), max(right, spans[y, 1])
+    heads, margin = rings[0].copy(), (weights.shape[1] // LINE + 1) * LINE
+    for y in range(top - 2 * reaches.max(), bottom):
+        for layer in range(len(reaches)):
+            reach, size, at = reaches[layer], sizes[layer], heads[layer]
+            if y < top - 2 * reach:
                 continue
-            blur = weights[layer, : sizes[layer]]
-            centre = ((y + reach) % height + border) * stride + border
-            at = (first_row[layer] + (y + 2 * reach) % (2 * reach + 1)) * pitch + halo
-            _dilate_row(source, centre, stride, blur, column_maxima[border : border + length])
-            _dilate_row(column_maxima, border, 1, blur, rings[at : at + length])
-            for x in range(reach):
-                rings[at + width + x] = rings[at + x]
-                rings[at - 1 - x] = rings[at + width - 1 - x]
-        if y < 0:
+            following = at + rings[2, layer]
+            heads[layer] = following if following < rings[1, layer] else rings[0, layer]
+            row, first, missing = (
+                (y + reach) % height,
+                (left - reach) % width,
+                right - left + 2 * reach,
+            )
+            while missing > 0:  # a piece ends at the frame, and the next starts at its other side
+                last = min(first + missing, width)
+                for x in range(max(first - size, 0) // LINE * LINE, min(last + size, width), WIDTH):
+                    best = load(values, row * stride + x)
+                    for n in range(1, size + 1):
+                        above, below = row - n * (row >= n), row + n * (row + n < height)
+                        pair = load(values, above * stride + x), load(values, below * stride + x)
+                        best = _better(best, maximum(*pair), weights[layer, index(n - 1)])
+                    store(maxima, margin + x, best)
+                for x in range(first - size, 0):
+                    maxima[index(margin + x)] = 0
+                for x in range(width, last + size):
+                    maxima[index(margin + x)] = 0
+                for x in range(margin + first, margin + last, WIDTH):
+                    best = load(maxima, x)
+                    for n in range(1, size + 1):
+                        pair = load(maxima, x - n), load(maxima, x + n)
+                        best = _better(best, maximum(*pair), weights[layer, index(n - 1)])
+                    store(blurred, at + x - margin - first, best)
+                at, missing, first = at + last - first, missing - (last - first), 0
+        if y < top:
             continue
-        for point, layer in enumerate(layers):
-            reach = reaches[layer]
-            oldest = y % (2 * reach + 1)
-            for direction in range(len(offsets)):
-                row = oldest + reach + offsets[direction, point, 0]
-                row += first_row[layer] - (2 * reach + 1 if row > 2 * reach else 0)
-                starts[direction, point] = row * pitch + halo + offsets[direction, point, 1]
-        _best_row(rings, starts, result[y])
+        for x in range(spans[y, 0] // WIDTH * WIDTH - left, spans[y, 1] - left, WIDTH):
+            best_sum = repeat_sum(0)
+            for direction in range(0, len(starts), points):
+                least = load(blurred, starts[index(direction)] + x)
+                total = widened(least)
+                for point in range(direction + 1, direction + points):
+                    term = load(blurred, starts[index(point)] + x)
+                    least, total = minimum(least, term), total + widened(term)
+                best_sum = maximum(best_sum, if_greater(widened(least), 0, total, 0))
+            sums = as_floats(best_sum)
+            store(result, y // row_step * stride + left + x, if_greater(sums, 0, sums, LOWEST))
+        for point in range(len(starts)):
+            following = starts[point] + of_points[2, point]
+            span = of_points[1, point] - of_points[0, point]
+            starts[point] = following - span * (following >= of_points[1, point])
 
 
 @kernel
-def _dilate_row(source: Floats, centre: int, step: int, blur: Floats, result: Floats) -> None:
-    for x in range(0, len(result), WIDTH):
-        best = load(source, centre + x)
-        for n in range(len(blur)):
-            away = (n + 1) * step
-            pair = maximum(load(source, centre + x - away), load(source, centre + x + away))
-            best = maximum(best, add(pair, repeat(blur[n])))
-        store(result, x, best)
-
-
-@kernel
-def _best_row(source: Floats, starts: Offsets, result: Floats) -> None:
-    for x in range(0, len(result), WIDTH):
-        best = repeat(LOWEST)
-        for direction in range(starts.shape[0]):
-            total = load(source, starts[direction, 0] + x)
-            for point in range(1, starts.shape[1]):
-                total = add(total, load(source, starts[direction, point] + x))
-            best = maximum(best, total)
-        store(result, x, best)
+def _better(best: Lanes, neighbour: Lanes, loss: np.uint16) -> Lanes:
+    return maximum(best, maximum(neighbour, loss) - loss)

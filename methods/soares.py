@@ -9,11 +9,10 @@ from typing import Annotated, Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from methods.arrays import Doubles, Floats, Grey, Image, Mask, Plane, Score
-from methods.compiled import kernel
+from methods.arrays import Floats, Grey, Image, Mask, Plane, Score
 from methods.contract import ClassicalMethod, Model, Preset, grown_presets
-from methods.filter_bank import Complexes, correlations
-from methods.mixture import Mixture, densities, fit_mixture, is_lost, monomial_blocks
+from methods.filter_bank import Bank, largest_modulus
+from methods.mixture import Mixture, fit_mixture, share_of_first
 from methods.parameters import Growth, Parameter, Real, SetOf, Step, Whole
 from methods.preprocessing import MARGIN, grey_levels, pad
 from methods.search_space import Range, SearchSpace, Subsets, evenly
@@ -87,7 +86,7 @@ class Soares(ClassicalMethod, PixelClassifier):
         return replace(plane, values=np.pad(plane.values, MARGIN, mode="edge"))
 
     def features(self, plane: Plane) -> list[Floats]:
-        intensity = _inverted(plane)[MARGIN:-MARGIN, MARGIN:-MARGIN]
+        intensity = plane.reuse(_inverted)[MARGIN:-MARGIN, MARGIN:-MARGIN]
         return [intensity, *(plane.reuse(morlet, scale) for scale in self.scales)]
 
     def feature_names(self) -> list[Hashable]:
@@ -97,7 +96,7 @@ class Soares(ClassicalMethod, PixelClassifier):
         return training.map(partial(draw_samples, quota=math.ceil(self.samples / len(training))))
 
     def classify(self, features: Floats, model: Model) -> Floats:
-        return posterior(features, model).astype(np.float32)
+        return posterior(features, model)
 
     def fit_samples(self, features: Floats, is_vessel: Mask, seed: int) -> Model:
         rng = np.random.default_rng(seed)
@@ -115,9 +114,11 @@ class Soares(ClassicalMethod, PixelClassifier):
         return model
 
     def respond(self, plane: Plane, model: Model) -> Score:
-        inside = [standardised(feature, plane.fov)[plane.fov] for feature in self.features(plane)]
-        score = np.zeros(plane.fov.shape, np.float32)
-        score[plane.fov] = self.classify(np.array(inside), model)
+        features = np.array(self.features(plane))
+        for feature in features:
+            standardised(feature, plane.fov, out=feature)
+        score = self.classify(features.reshape(len(features), -1), model).reshape(plane.fov.shape)
+        score *= plane.fov
         return score
 
     def decide(self, score: Score, plane: Plane, model: Model) -> Mask:
@@ -128,23 +129,16 @@ def morlet(plane: Plane, scale: float) -> Floats:
     """Return the largest modulus over all angles, for the frame inside the plane's margin."""
     # Cut at five deviations, the wavelet is within 1e-6 of the authors' uncut one.
     reach = min(math.ceil(5 * math.sqrt(ELONGATION) * scale), (min(plane.values.shape) - 1) // 2)
-    wrapped = np.pad(_inverted(plane), reach, mode="wrap")[MARGIN:-MARGIN, MARGIN:-MARGIN]
-    best = np.zeros(plane.fov.shape, np.float32)
-    for (rows, columns), _, response in correlations(wrapped, _wavelets(scale, reach)):
-        _keep_largest_square(response, best, rows.start, columns.start)
-    return np.sqrt(best, out=best)
-
-
-@kernel
-def _keep_largest_square(response: Complexes, best: Floats, top: int, left: int) -> None:
-    for y in range(len(response)):
-        values, row = response[y], best[top + y, left:]
-        for x in range(len(values)):
-            row[x] = max(row[x], values[x].real ** 2 + values[x].imag ** 2)
+    spare = MARGIN - reach
+    inverted = plane.reuse(_inverted)
+    inner = np.s_[spare:-spare, spare:-spare]
+    wrapped = inverted[inner] if spare > 0 else np.pad(inverted, -spare, mode="wrap")
+    return largest_modulus(wrapped, plane.fov.shape, Bank(_wavelets, (scale, reach)))
 
 
 def _inverted(plane: Plane) -> Floats:
-    return np.asarray(1 - plane.values / 255, np.float32)
+    fractions = np.divide(plane.values, np.float32(255))
+    return np.subtract(1, fractions, out=fractions)
 
 
 def _wavelets(scale: float, reach: int) -> list[NDArray[np.complex128]]:
@@ -173,22 +167,14 @@ def draw_samples(example: Example[Soares], quota: int) -> tuple[Floats, Mask]:
     return np.array(samples), example.reference.ravel()[drawn]
 
 
-def posterior(samples: Floats, model: Model) -> Doubles:
+def posterior(samples: Floats, model: Model) -> Floats:
     """Return the probability of vessel; 0 for a sample that lies beyond both mixtures."""
     prior = float(model["prior_vessel"])
     vessel, background = (
         Mixture(*(model[f"{kind}_{name}"] for name in Mixture._fields)) for kind in CLASSES
     )
-    coefficients = np.vstack(
-        [
-            vessel._replace(weights=prior * vessel.weights).coefficients(),
-            background._replace(weights=(1 - prior) * background.weights).coefficients(),
-        ]
+    return share_of_first(
+        vessel._replace(weights=prior * vessel.weights),
+        background._replace(weights=(1 - prior) * background.weights),
+        samples,
     )
-    parts = []
-    for monomials in monomial_blocks(samples):
-        components = densities(coefficients, monomials)
-        of_vessel = components[: len(vessel.weights)].sum(axis=0)
-        total = of_vessel + components[len(vessel.weights) :].sum(axis=0)
-        parts.append(np.where(is_lost(total), 0, of_vessel / total))
-    return np.concatenate(parts)

@@ -3,7 +3,6 @@
 Only an executable was ever released, so this follows the paper's outline, not its program.
 """
 
-import math
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
@@ -13,14 +12,16 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from methods.arrays import Floats, Grey, Image, Mask, Plane, Score
+from methods.arrays import Floats, Grey, Image, Integers, Mask, Plane, Score
 from methods.compiled import kernel
 from methods.contract import ClassicalMethod, Model, Preset, green, grown_presets
+from methods.lanes import NARROW, load_narrow, maximum, repeat_narrow, store
 from methods.likelihood_ratio import fit_tables, log_ratio
 from methods.parameters import Choice, Growth, OrNone, Parameter, Real, SetOf, Step, Whole
 from methods.preprocessing import pad_only
 from methods.ridges import Ridges, measure_ridges
 from methods.search_space import SearchSpace, evenly
+from methods.shifted_sums import LOWEST
 from methods.supervised import Example, Supervised, TrainingError, TrainingSet
 
 SMALLEST_SCALE = 0.5  # px; a narrower profile has no shape on the pixel grid
@@ -101,8 +102,8 @@ class Sofka(ClassicalMethod, Supervised):
     def ridges(self, plane: Plane) -> Ridges:
         # Lengths shrink with the picture, but no further than to those of the default setting.
         factor = max(plane.shrinkage, min(1 / self.zoom, 1))
-        scales = [max(factor * scale, SMALLEST_SCALE) for scale in self.scales]
-        return measure_ridges(plane.values, plane.fov, scales, factor * self.zoom)
+        scales = tuple(max(factor * scale, SMALLEST_SCALE) for scale in self.scales)
+        return plane.reuse(_ridges, scales, factor * self.zoom)
 
     def fit(self, training: TrainingSet, seed: int) -> Model:
         vessel, background = (
@@ -116,13 +117,15 @@ class Sofka(ClassicalMethod, Supervised):
 
     def respond(self, plane: Plane, model: Model) -> Score:
         ridges = self.ridges(plane)
-        score = np.full(plane.fov.shape, FLOOR, np.float32)
         evidence = log_ratio(ridges.measurements, model)
-        _widen(ridges.positions, DISC * ridges.scales, evidence, ridges.zoom, score)
-        return plane.enlarged(score)
+        return plane.enlarged(widened(ridges, evidence, plane.fov.shape))
 
     def decide(self, score: Score, plane: Plane, model: Model) -> Mask:
         return score > (float(model["threshold"][0]) if self.threshold is None else self.threshold)
+
+
+def _ridges(plane: Plane, scales: tuple[float, ...], zoom: float) -> Ridges:
+    return measure_ridges(plane.values, plane.fov, scales, zoom)
 
 
 def _labelled(example: Example[Sofka]) -> tuple[Floats, Floats]:
@@ -160,18 +163,37 @@ def _resized(grey: Grey, factor: float) -> Grey:
     return np.asarray(cv2.resize(grey, size, interpolation=cv2.INTER_AREA))
 
 
-@kernel
-def _widen(
-    positions: NDArray[np.int64], radii: Floats, evidence: Floats, zoom: float, score: Score
-) -> None:
+def widened(ridges: Ridges, evidence: Floats, shape: tuple[int, ...]) -> Score:
     """Spread each centre-line pixel's evidence over a disc with a sloping skirt."""
-    height, width = score.shape
-    slope = np.float32(SLOPE / zoom)
-    for n in range(len(positions)):
-        y, x, radius = positions[n, 0], positions[n, 1], radii[n]
-        reach = radius + SKIRT * zoom
-        for dy in range(max(-int(reach), -y), min(int(reach), height - 1 - y) + 1):
-            half = int(math.sqrt(reach * reach - dy * dy))
-            for dx in range(max(-half, -x), min(half, width - 1 - x) + 1):
-                beyond = max(np.sqrt(np.float32(dy * dy + dx * dx)) - radius, np.float32(0))
-                score[y + dy, x + dx] = max(score[y + dy, x + dx], evidence[n] - slope * beyond)
+    radii = DISC * np.unique(ridges.scales)
+    reaches = radii.astype(np.float64) + SKIRT * ridges.zoom
+    border = int(reaches.max(initial=0))
+    losses = np.full((len(radii), 2 * border + 1, 2 * border + NARROW), -LOWEST, np.float32)
+    for loss, radius, reach in zip(losses, radii, reaches, strict=True):
+        squares = np.add.outer(*[np.arange(-int(reach), int(reach) + 1) ** 2] * 2)
+        beyond = np.maximum(np.sqrt(squares, dtype=np.float32) - radius, 0)
+        skirt = np.float32(SLOPE / ridges.zoom) * beyond
+        loss[: len(skirt), : len(skirt)] = np.where(squares <= reach**2, skirt, -LOWEST)
+    score = np.full((shape[0] + 2 * border, shape[1] + 2 * border + NARROW), FLOOR, np.float32)
+    kinds, halves = radii.searchsorted(DISC * ridges.scales), reaches.astype(np.int64)
+    _spread(ridges.positions + border, kinds, halves, losses, evidence, score)
+    return np.ascontiguousarray(score[border : border + shape[0], border : border + shape[1]])
+
+
+@kernel
+def _spread(
+    centres: Integers,
+    kinds: Integers,
+    halves: Integers,
+    losses: Floats,
+    evidence: Floats,
+    score: Score,
+) -> None:
+    for n, kind in enumerate(kinds):
+        half, level = halves[kind], repeat_narrow(evidence[n])
+        corner = (centres[n, 0] - half) * score.shape[1] + centres[n, 1] - half
+        for y in range(2 * half + 1):
+            for x in range(0, 2 * half + 1, NARROW):
+                at = corner + y * score.shape[1] + x
+                loss = load_narrow(losses, (kind * losses.shape[1] + y) * losses.shape[2] + x)
+                store(score, at, maximum(load_narrow(score, at), level - loss))

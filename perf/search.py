@@ -10,7 +10,7 @@ from benchmark.execution.caching import Computed
 from benchmark.execution.context import sample_digests
 from benchmark.fitting.search.space import space_for
 from benchmark.fitting.search.strategies import combinations_of, options
-from benchmark.fitting.search.sweeping import sweep_image, swept_scores
+from benchmark.fitting.search.sweeping import Shelf, sweep_image, swept_scores
 from benchmark.storage.models import shipped_model
 from databases.sample import Sample
 from methods import pipeline
@@ -47,7 +47,7 @@ def sweeps(bench: Bench) -> Iterator[Figure]:
         model = shipped_model(first).arrays if isinstance(first, Supervised) else {}
         _, data = sample_digests(sample)
         keyed = {str(candidate): (candidate, model) for candidate in candidates}
-        sweep = partial(sweep_image, InMemory(sample), data, keyed, values)
+        sweep = partial(sweep_image, InMemory(sample), data, keyed, values, 1, Shelf())
         swept = seconds(partial(_run_swept, sweep)) / len(candidates)
         singles = [replace(base, **{base.swept: value}) for base in candidates for value in values]
         alone = seconds_each(

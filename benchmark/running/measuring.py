@@ -1,7 +1,8 @@
 """Scores one image under every method of a run, in a worker. Only counts are returned."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
@@ -22,8 +23,9 @@ from benchmark.storage.models import TrainedModel
 from benchmark.storage.pictures import save_landmarks, save_pictures
 from databases.label_checks import label_doubt
 from databases.sample import Entry, Sample
-from methods.arrays import Mask
-from methods.pipeline import segment
+from methods.arrays import SHARED_BYTES, Mask, Plane
+from methods.parameters import Step
+from methods.pipeline import segment_plane
 from methods.supervised import HasLandmarks
 
 
@@ -56,15 +58,24 @@ class MethodTrial:
         model = self.model and self.model.digest
         return method.name, method.version, method.values(), model
 
+    def preparation(self, width: int) -> str:
+        """Return a text that is equal for trials that start from the same plane."""
+        method = self.setting.for_width(width)
+        return f"{id(type(method))} {method.values(Step.PREPARE)}"
+
     def attempt(self, sample: Sample, region: Mask) -> Attempt:
+        return next(_on_one_plane([self], sample))
+
+    def attempt_on(self, plane: Plane, preparing: float, sample: Sample) -> Attempt:
+        """Segment a prepared plane. The seconds include the work that other trials have done."""
         method = self.setting.for_width(fov_width(sample.fov))
         arrays = self.model.arrays if self.model else {}
-        started = time.perf_counter()
-        result = segment(method, sample.image, sample.fov, arrays)
-        seconds = time.perf_counter() - started
+        started = time.perf_counter() + plane.spared
+        result = segment_plane(method, plane, sample.fov, arrays)
+        seconds = preparing + time.perf_counter() + plane.spared - started
         save_pictures(result, sample, self.pictures, self.save)
         if LANDMARKS in self.save and isinstance(method, HasLandmarks):
-            points = method.landmarks(method.prepare(sample.image, sample.fov), arrays)
+            points = method.landmarks(plane, arrays)
             save_landmarks(points, sample, self.pictures)
         details = {
             "parameters": method.values(),
@@ -104,15 +115,17 @@ def measure(
     sample = entry.load()
     region = scored_region(sample, options.region)
     (pixels, data), width = sample_digests(sample), fov_width(sample.fov)
-    keys, fresh = [], {}
-    for trial, run in trials:
-        key = value_digest(data, options.region, *trial.identity(sample, width)) + run
-        keys.append(key)
+    keys = [
+        value_digest(data, options.region, *trial.identity(sample, width)) + run
+        for trial, run in trials
+    ]
+    missing: dict[str, Trial] = {}
+    for key, (trial, _) in zip(keys, trials, strict=True):
         # Pictures are not cached, so saving them computes everything again.
-        cached = not options.save and (extras_key(key) if options.extras else key) in known
-        if cached or key in fresh:
-            continue
-        mask, score, details = trial.attempt(sample, region)
+        if options.save or (extras_key(key) if options.extras else key) not in known:
+            missing.setdefault(key, trial)
+    fresh, label_facts = {}, dict[Hashable, Any]()
+    for key, (mask, score, details) in _attempts(missing, sample, region):
         ranking = None if score is None else Ranking(score, sample.reference, region)
         fresh[key] = {**details, "counts": count(mask, sample.reference, region)}
         if ranking:
@@ -120,10 +133,36 @@ def measure(
             fresh[key] |= {"auc": ranking.auc(), "curve": curve, "binary": ranking.is_binary()}
         if options.extras:
             thin = THIN * usual_growth(width)
-            fresh[extras_key(key)] = extra_scores(mask, sample.reference, region, thin, ranking)
+            fresh[extras_key(key)] = extra_scores(
+                mask, sample.reference, region, thin, ranking, label_facts
+            )
     doubt = label_doubt(sample.image, sample.fov, sample.reference)
     values = dict.fromkeys([*keys, *map(extras_key, keys)]) | fresh
     return Computed(values, Measured(pixels, data, keys, doubt, bool(fresh)))
+
+
+def _attempts(
+    trials: Mapping[str, Trial], sample: Sample, region: Mask
+) -> Iterator[tuple[str, Attempt]]:
+    """Yield each trial's key and attempt. Settings with the same preprocessing share its result."""
+    groups, width = defaultdict[str, dict[str, MethodTrial]](dict), fov_width(sample.fov)
+    for key, trial in trials.items():
+        if isinstance(trial, MethodTrial):
+            groups[trial.preparation(width)][key] = trial
+        else:
+            yield key, trial.attempt(sample, region)
+    for group in groups.values():
+        yield from zip(group, _on_one_plane([*group.values()], sample), strict=True)
+
+
+def _on_one_plane(trials: Sequence[MethodTrial], sample: Sample) -> Iterator[Attempt]:
+    method = trials[0].setting.for_width(fov_width(sample.fov))
+    started = time.perf_counter()
+    plane = method.prepare(sample.image, sample.fov)
+    preparing = time.perf_counter() - started
+    if len(trials) > 1 and trials[0].model:  # models differ, and their features mostly do not
+        plane.memory = SHARED_BYTES
+    return (trial.attempt_on(plane, preparing, sample) for trial in trials)
 
 
 def evidence(value: Mapping[str, Any]) -> object:

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from methods.arrays import Doubles, Mask
+from methods.arrays import Doubles, Integers, Mask
+from methods.compiled import index, kernel
 
 # Rows of (threshold, true positives, false positives) for "score > threshold", by rising threshold.
 type Curve = Doubles
@@ -19,8 +20,10 @@ _CURVE_QUANTILES = np.linspace(0, 1, 97)
 
 class Ranking:
     def __init__(self, score: NDArray[Any], reference: Mask, region: Mask) -> None:
-        self.vessel = score[reference & region]
-        self.background = score[~reference & region]
+        if not score.shape == reference.shape == region.shape:  # the kernels check no bounds
+            raise ValueError("the score, the reference and the region differ in shape")
+        values = score if score.dtype in (np.float32, np.int32) else score.astype(np.float64)
+        self.vessel, self.background = _by_class(values.ravel(), reference.ravel(), region.ravel())
         self.vessel.sort()
         self.background.sort()
 
@@ -29,18 +32,15 @@ class Ranking:
         pairs = len(self.vessel) * len(self.background)
         if not pairs:
             return None
-        beaten = self.background.searchsorted(self.vessel)
-        # Searching is most of the time, and only the few tied pixels need it twice.
-        tied = self.background.take(beaten, mode="clip") == self.vessel
-        ties = self.background.searchsorted(self.vessel[tied], "right") - beaten[tied]
-        return 100 * int(2 * beaten.sum() + ties.sum()) / (2 * pairs)
+        lower, equal = _ranks(self.vessel, self.background)
+        return 100 * int(2 * lower.sum() + equal.sum()) / (2 * pairs)
 
     def average_precision(self) -> float | None:
         """Return the area under the precision-recall steps in percent; None without vessels."""
         if not len(self.vessel):
             return None
         tp, fp = (
-            len(side) - side.searchsorted(self.vessel) for side in (self.vessel, self.background)
+            len(side) - _ranks(self.vessel, side)[0] for side in (self.vessel, self.background)
         )
         return float(100 * np.mean(tp / (tp + fp)))
 
@@ -67,6 +67,38 @@ class Ranking:
         repeats[0] += 1
         cuts = np.union1d(cuts, np.nextafter(cuts[repeats > 1], -np.inf))
         return np.column_stack([cuts, self.above(cuts)]).astype(np.float64)
+
+
+@kernel
+def _by_class(score: NDArray[Any], reference: Mask, region: Mask) -> tuple[NDArray[Any], ...]:
+    """Return the region's scores on vessels and off them. Boolean indexing takes thrice as long."""
+    on = inside = 0
+    for at in range(len(score)):
+        on, inside = on + (reference[at] & region[at]), inside + region[at]
+    both = np.empty(inside + 2, score.dtype)  # each class has a spare place, which saves a branch
+    vessel, background = 0, on + 1
+    for at in range(len(score)):
+        both[index(vessel)] = both[index(background)] = score[at]
+        vessel += region[at] & reference[at]
+        background += region[at] & ~reference[at]
+    return both[:on], both[on + 1 : -1]
+
+
+@kernel
+def _ranks(values: NDArray[Any], others: NDArray[Any]) -> tuple[Integers, Integers]:
+    """Return how many others are lower than each value, and how many equal. Both are sorted."""
+    lower, equal = np.empty(len(values), np.int64), np.empty(len(values), np.int64)
+    start = stop = 0
+    for at in range(len(values)):
+        if at == 0 or values[at] != values[at - 1]:
+            start = stop
+            while start < len(others) and others[index(start)] < values[at]:
+                start += 1
+            stop = start
+            while stop < len(others) and others[index(stop)] == values[at]:
+                stop += 1
+        lower[at], equal[at] = start, stop - start
+    return lower, equal
 
 
 def thinned(curve: Curve) -> Curve:

@@ -1,7 +1,7 @@
 """The scores by name. A new score is a function of a `Prediction`, and a line in `EXTRA_SCORES`."""
 
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Hashable
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -65,10 +65,19 @@ def is_ranked(name: str) -> bool:
 
 
 def extra_scores(
-    mask: Mask, reference: Mask, region: Mask, thin_width: float, ranking: Ranking | None
+    mask: Mask,
+    reference: Mask,
+    region: Mask,
+    thin_width: float,
+    ranking: Ranking | None,
+    label_facts: dict[Hashable, Any] | None = None,
 ) -> dict[str, float | None]:
-    """Return every extra score of one image. `ranking` is None for a mask without a score map."""
-    prediction = Prediction(mask & region, reference & region, region, thin_width, ranking)
+    """Return every extra score of one image. `ranking` is None for a mask without a score map.
+
+    `label_facts` keeps what depends on the label alone, for further masks of the same image.
+    """
+    facts = {} if label_facts is None else label_facts
+    prediction = Prediction(mask & region, reference & region, region, thin_width, ranking, facts)
     values = {
         name: None if score.needs_score_map and not ranking else score.compute(prediction)
         for name, score in EXTRA_SCORES.items()

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import permutations
 from pathlib import Path
 
 from benchmark.execution.context import Context
@@ -24,7 +23,7 @@ from benchmark.fitting.parameter_models.settings import (
 from benchmark.fitting.search.outcome import Outcome, stored_outcomes
 from benchmark.fitting.transfer import in_proportion, transferred
 from benchmark.running import runner
-from benchmark.running.planning import Plan, make_plan
+from benchmark.running.planning import make_plan
 from benchmark.settings.params import PREDICTED_FOR_ACC, PREDICTION_RIVALS
 from benchmark.settings.setting import Chosen
 from benchmark.study.keeping import keep
@@ -56,20 +55,14 @@ def study_across(
             for method in filter(groups, methods)
             for chosen in _rivals(method, database, searches, context, out)
         ]
+        for source in (source for source in databases if source is not database):
+            for method in methods:
+                chosen = transferred(method, searches[source.name, method.name], database, {})
+                plans.append(make_plan(method, database, {}, context, chosen, source))
         if plans:
-            context.say(f"{database.name}: predicted settings.")
-            _score(database, plans, context, out)
-    for database, source in permutations(databases, 2):
-        context.say(f"{database.name}: the settings and models of {source.name}.")
-        tuned = [
-            transferred(method, searches[source.name, method.name], database, {})
-            for method in methods
-        ]
-        plans = [
-            make_plan(method, database, {}, context, chosen, source)
-            for method, chosen in zip(methods, tuned, strict=True)
-        ]
-        _score(database, plans, context, out)
+            context.say(f"{database.name}: settings and models from the other databases.")
+            for record in runner.score(database, plans, context):
+                keep(record, out, with_curves=False)
 
 
 def _rivals(
@@ -91,8 +84,3 @@ def _rivals(
         setting = in_proportion(method, search, {})
         yield unchanged, [replace(setting, fixed=True)] * len(database.folds)
         yield proportional, [setting] * len(database.folds)
-
-
-def _score(database: Database, plans: Sequence[Plan], context: Context, out: Path) -> None:
-    for record in runner.score(database, plans, context):
-        keep(record, out, with_curves=False)

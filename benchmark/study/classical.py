@@ -58,9 +58,7 @@ def study(
         context.say(left_out)
         for database in databases:
             started = time.monotonic()
-            for number, method in enumerate(methods, 1):
-                context.say(f"{database.name}: {method.name}, method {number} of {len(methods)}.")
-                _study_method(method, database, context, out)
+            _study_database(methods, database, context, out)
             observe(database, context, out)
             write_tables(out)
             context.say(f"Finished {database.name} in {time.monotonic() - started:.0f} s.")
@@ -98,7 +96,28 @@ def _refuse_mixing(databases: Sequence[Database], seed: int, out: Path) -> None:
         raise BenchmarkError(f"Two databases of one name cannot share {out}. Give each its --out.")
 
 
-def _study_method(method: type[Method], database: Database, context: Context, out: Path) -> None:
+def _study_database(
+    methods: Sequence[type[Method]], database: Database, context: Context, out: Path
+) -> None:
+    """Search each method, and then score all settings in one pass over the images."""
+    drawn, others = list[Plan](), list[Plan]()
+    for number, method in enumerate(methods, 1):
+        context.say(f"{database.name}: {method.name}, method {number} of {len(methods)}.")
+        published, tuned, *rest = _searched_plans(method, database, context, out)
+        drawn += [published, tuned]
+        others += rest
+    # The extra scores take as long as the methods, and no table across databases shows them.
+    options, context.options = context.options, replace(context.options, extras=True)
+    records = runner.score(database, [*drawn, *others], context)
+    context.options = options
+    for position, record in enumerate(records):
+        keep(record, out, with_curves=position < len(drawn))
+
+
+def _searched_plans(
+    method: type[Method], database: Database, context: Context, out: Path
+) -> list[Plan]:
+    """Return the published setting, that tuned for the main objective, and the other tuned ones."""
     (image,) = context.fingerprints(database.folds[0].train[:1])
     request = LARGE_REQUEST if image.fov_width > LARGE_FOV else Request()
     searches = {
@@ -114,13 +133,12 @@ def _study_method(method: type[Method], database: Database, context: Context, ou
         if main[1].folds[0].best_under({PREPROCESS: choice})
     ]
     others = [*tuned.values(), *(tuned_plan(*main, {PREPROCESS: choice}) for choice in searched)]
-    for position, record in enumerate(runner.score(database, [*drawn, *others], context)):
-        keep(record, out, with_curves=position < len(drawn))
     folder = _search_folder(out, database.name, method.name)
     write_outcomes(folder / "search.json", list(outcomes.values()))
     if method.cleaned_roc:
         points = _cleaned_roc(drawn[1], *method.cleaned_roc, database, context)
         write_file(folder / "cleaned-roc.json", json_bytes(points))
+    return [*drawn, *others]
 
 
 def _search_folder(out: Path, database: str, method: str) -> Path:

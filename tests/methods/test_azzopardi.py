@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
+from scipy import ndimage
 
 import benchmark
 from databases.phantom import draw_phantom
 from methods.arrays import Plane
-from methods.azzopardi import Azzopardi, cosfire
+from methods.azzopardi import Azzopardi, cosfire, log_dog
 from methods.pipeline import segment
 
 CASES = ["stare_im0001", "chase_01L", "drive_01", "drive_01_2015"]
@@ -70,3 +71,20 @@ def test_the_frame_is_no_vessel_where_it_cuts_the_fov():
     rim = fov[:3] & ~reference[:3]
     assert benchmark.segment(image, "azzopardi", fov).mask[:3][rim].mean() < 0.2
     assert benchmark.segment(image, "azzopardi", fov, border="zero").mask[:3][rim].mean() > 0.8
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (5, 130), (70, 64)])
+@pytest.mark.parametrize(("border", "mode"), [("repeat", "nearest"), ("zero", "constant")])
+def test_the_difference_of_gaussians_is_scipys(shape, border, mode):
+    values = np.random.default_rng(0).random(shape, np.float32) * 255
+    narrow, wide = (
+        ndimage.gaussian_filter(255.0 - values, sigma, mode=mode, radius=9) for sigma in (1.5, 3)
+    )
+    steps = log_dog(Plane(values, values > -1), 3, border)[:, : shape[1]]
+    found = np.exp(steps / 1024 - 58.4)
+    np.testing.assert_allclose(found, np.maximum(narrow - wide, 0), rtol=6e-4, atol=2e-4)
+
+
+def test_a_picture_without_any_ridge_has_no_vessel():
+    values = np.full((80, 80), 100, np.float32)
+    assert not Azzopardi().respond(Plane(values, np.pad(values[9:-9, 9:-9] > 0, 9)), {}).any()

@@ -3,6 +3,7 @@ import pytest
 
 import benchmark
 from methods.arrays import Plane
+from methods.line_sums import STEPS
 from methods.nguyen import Nguyen, lines, window_mean
 
 
@@ -32,7 +33,7 @@ def test_digital_lines_are_the_programs(rows):
 
 def test_an_even_window_reaches_further_down_and_right():
     values = np.random.default_rng(0).random((12, 12), np.float32) * 255
-    mean = window_mean(Plane(values, values > -1), 4)
+    mean = window_mean(Plane(values, values > -1), 4) / STEPS
     assert mean[5, 6] == pytest.approx(255 - values[4:8, 5:9].mean(), abs=1e-3)
 
 

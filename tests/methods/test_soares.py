@@ -3,8 +3,8 @@ import pytest
 from scipy import signal, stats
 
 from methods.arrays import Plane
-from methods.filter_bank import correlations
-from methods.mixture import Mixture, densities, fit_mixture, monomial_blocks
+from methods.filter_bank import Bank, largest_modulus, largest_part
+from methods.mixture import Mixture, densities, fit_mixture, monomial_blocks, share_of_first
 from methods.soares import Soares, morlet
 
 
@@ -45,6 +45,9 @@ def test_densities_are_scipys():
     np.testing.assert_allclose(
         densities(mixture.coefficients(), next(monomial_blocks(samples))), expected
     )
+    first, second = (Mixture(*(part[cut] for part in mixture)) for cut in (np.s_[:1], np.s_[1:]))
+    shares = share_of_first(first, second, samples.astype(np.float32))
+    np.testing.assert_allclose(shares, expected[0] / np.sum(expected, axis=0), atol=1e-5)
 
 
 @pytest.mark.parametrize("scale", [1, 2, 5])
@@ -68,7 +71,10 @@ def test_tiled_correlation_is_scipys(shape, side):
     expected = np.array(
         [signal.correlate(picture.astype(float), one.conj(), "valid") for one in kernels]
     )
-    result = np.full_like(expected, np.nan)
-    for window, number, response in correlations(picture, kernels):
-        result[number][window] = response
-    np.testing.assert_allclose(result, expected, atol=1e-4)
+    bank = Bank(lambda: kernels, ())
+    modulus = largest_modulus(picture, expected.shape[1:], bank)
+    np.testing.assert_allclose(modulus, abs(expected).max(axis=0), atol=1e-4)
+    parts = np.array([part for response in expected for part in (response.real, response.imag)])
+    best, numbers = largest_part(picture, expected.shape[1:], bank)
+    np.testing.assert_allclose(best, parts.max(axis=0), atol=1e-4)
+    np.testing.assert_allclose(best, np.choose(numbers, parts), atol=1e-4)

@@ -5,8 +5,8 @@ from scipy.special import erf
 import benchmark
 from databases.phantom import draw_phantom
 from methods.likelihood_ratio import fit_tables, log_ratio
-from methods.ridges import measure_ridges
-from methods.sofka import Sofka, _widen
+from methods.ridges import Ridges, measure_ridges
+from methods.sofka import Sofka, widened
 
 X = np.arange(161.0) - 80
 
@@ -53,8 +53,8 @@ def test_the_tables_approach_the_ratio_of_two_gaussians():
 
 
 def test_a_centre_line_pixel_spreads_over_a_disc_with_a_skirt():
-    score = np.full((9, 15), -30, np.float32)
-    _widen(np.array([[1, 7]]), np.float32([1.6]), np.float32([10]), 1.0, score)
+    ridges = Ridges(np.array([[1, 7]]), np.float32([2]), np.zeros((1, 6), np.float32), 1.0)
+    score = widened(ridges, np.float32([10]), (9, 15))
     distance = np.hypot(*np.ogrid[-1:8, -7:8])
     expected = np.where(distance <= 3.6, 10 - 8 * np.maximum(distance - 1.6, 0), -30)
     np.testing.assert_allclose(score, expected, atol=1e-5)

@@ -10,6 +10,7 @@ from benchmark.execution.caching import Job, cached_map
 from benchmark.execution.context import Context
 from benchmark.fitting.search.sweeping import (
     FIT_SHARE,
+    Shelf,
     Swept,
     sweep_image,
     sweep_pixels,
@@ -19,7 +20,7 @@ from benchmark.fitting.training import Training
 from benchmark.scoring.counts import Scores
 from benchmark.settings.setting import fixed
 from databases.sample import Entry
-from methods.arrays import Floats, Mask
+from methods.arrays import SHARED_BYTES, Floats, Mask
 from methods.contract import Method
 from methods.parameters import Step
 from methods.supervised import PixelClassifier, Supervised
@@ -37,6 +38,10 @@ class Evaluator:
     context: Context
     # Parameters under which one draw of pixels holds the features of every candidate.
     all_features: Mapping[str, Any] = field(default_factory=dict)
+    row_step: int = 1  # above 1, scores are estimates from every n-th row of pixels
+
+    def __post_init__(self) -> None:
+        self._shelf = Shelf(SHARED_BYTES // max(len(self.entries), 1))
 
     def __call__(self, candidates: Sequence[Method], label: str) -> list[list[Scores]]:
         sweep = self._on_pixels if isinstance(candidates[0], PixelClassifier) else self._on_images
@@ -44,6 +49,7 @@ class Evaluator:
 
     def _key(self, method: Method, *more: object) -> str:
         parameters = method.values() | {method.swept: self.values}
+        more += (self.row_step,) if self.row_step > 1 else ()
         run = self.context.run_id(type(method), self.database)
         return value_digest(method.name, method.version, parameters, *more) + run
 
@@ -58,7 +64,9 @@ class Evaluator:
         images, jobs = self.context.fingerprints(self.entries), []
         for entry, image in zip(self.entries, images, strict=True):
             keyed = {key + image.data: pair for key, pair in fitted.items()}
-            work = partial(sweep_image, entry, image.data, keyed, self.values)
+            work = partial(
+                sweep_image, entry, image.data, keyed, self.values, self.row_step, self._shelf
+            )
             jobs.append(Job(entry.id, work, list(keyed)))
         results = cached_map(self.context, label, self.database, jobs, _evidence)
         pairs = list(zip(results, images, strict=True))

@@ -26,7 +26,7 @@ class Ledger:
     space: SearchSpace
     objective: str
     evaluator: Evaluator
-    _tried: dict[Method, Tried] = field(default_factory=dict)
+    _tried: dict[Method, Tried] = field(default_factory=dict, init=False)
     _batches: int = 0
 
     def evaluate(self, candidates: Sequence[Candidate]) -> list[Value | None]:
@@ -58,12 +58,21 @@ class Ledger:
         """Return the candidates, best first; of equals, the earlier comes first."""
         return sorted(self._tried.values(), key=lambda tried: tried.value, reverse=True)
 
-    def rows(self) -> Iterator[dict[str, Any]]:
-        """Yield a row for each candidate and value of the swept parameter."""
-        for tried in self._tried.values():
-            parameters = tried.method.values()
-            for value, scores in zip(self.evaluator.values, tried.line, strict=True):
-                yield parameters | {self.method.swept: value} | vars(scores)
+    def leaders(self, preprocess: str, count: int) -> list[Candidate]:
+        """Return the best candidates under one preprocessing, as they were asked for."""
+        own = [method for method in self._tried if getattr(method, PREPROCESS) == preprocess]
+        own.sort(key=lambda method: self._tried[method].value, reverse=True)
+        return [method.values() for method in own[:count]]
+
+    def rows(self, replaced_by: Ledger) -> Iterator[dict[str, Any]]:
+        """Yield a row for each candidate and swept value, with the other's scores if it has any."""
+        for method in self._tried:
+            source = replaced_by if method in replaced_by._tried else self
+            parameters, step = method.values(), {"row_step": source.evaluator.row_step}
+            for value, scores in zip(
+                self.evaluator.values, source._tried[method].line, strict=True
+            ):
+                yield parameters | {self.method.swept: value} | vars(scores) | step
 
     def edges(self, best: Method) -> list[str]:
         """Return the parameters whose best value ends its range, with valid values beyond."""

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -25,6 +25,15 @@ from databases.sample import Database, Entry
 from methods.contract import PREPROCESS, Method
 from methods.parameters import typed
 from methods.search_space import Range, SearchSpace, Subsets
+
+FINALISTS = 5  # under each preprocessing, so many of the best estimates are scored exactly
+_SAMPLED_ROWS = 800  # across the FOV, for an estimate
+
+
+class _Searched(NamedTuple):
+    outcome: FoldOutcome
+    space: SearchSpace
+    rows: Sequence[Mapping[str, Any]]  # of candidates.csv
 
 
 @dataclass(frozen=True)
@@ -56,15 +65,15 @@ class Search:
             objective=self.objective,
             request=vars(self.request)
             | {"ranges": self.ranges, "changes": self.changes, "seed": context.options.seed},
-            note=searched[0][1].space.note,
-            folds=[fold for fold, _ in searched],
+            note=searched[0].space.note,
+            folds=[fold.outcome for fold in searched],
             created=provenance()["created"],
         )
         folder = search_folder(outcome, context.options.results)
         rows = [
             {"fold": number} | {name: _cell(value) for name, value in row.items()}
-            for number, (_, ledger) in enumerate(searched, 1)
-            for row in ledger.rows()
+            for number, found in enumerate(searched, 1)
+            for row in found.rows
         ]
         write_file(folder / "candidates.csv", csv_text(rows).encode())
         for number, fold in enumerate(outcome.folds, 1):
@@ -75,7 +84,7 @@ class Search:
         write_outcomes(folder / "search.json", [outcome])  # last: it marks the search as complete
         return outcome
 
-    def _search_fold(self, number: int, context: Context) -> tuple[FoldOutcome, Ledger]:
+    def _search_fold(self, number: int, context: Context) -> _Searched:
         training = self.database.folds[number].train
         entries = _evenly_spread(training, self.request.max_images)
         width = context.median_fov_width(entries)
@@ -93,10 +102,14 @@ class Search:
         axes = {
             name: space.ranges[name] for name in space.ranges if name not in (PREPROCESS, swept)
         }
-        converged = {
-            choice: self._walk(space, {**space.start, PREPROCESS: choice}, axes, ledger)
-            for choice in _values(space, PREPROCESS)
-        }
+        step = row_step(self.method, width)
+        walked = (
+            replace(ledger, evaluator=replace(evaluator, row_step=step)) if step > 1 else ledger
+        )
+        converged = {}
+        for choice in _values(space, PREPROCESS):
+            converged[choice] = self._walk(space, {**space.start, PREPROCESS: choice}, axes, walked)
+            ledger.evaluate(walked.leaders(choice, FINALISTS))
         best: dict[str, Best] = {}
         for tried in ledger.ranked():
             if (choice := getattr(tried.method, PREPROCESS)) not in best:
@@ -111,11 +124,11 @@ class Search:
             training={entry.id: fingerprint for entry, fingerprint in images},
             searched=[entry.id for entry in entries],
             fov_width=width,
-            candidates=len(ledger.ranked()) * len(evaluator.values),
+            candidates=len(walked.ranked()) * len(evaluator.values),
             best=list(best.values()),
-            profiles=ledger.profiles(),
+            profiles=walked.profiles(),
         )
-        return outcome, ledger
+        return _Searched(outcome, space, [*walked.rows(replaced_by=ledger)])
 
     def _walk(
         self,
@@ -136,6 +149,11 @@ class Search:
         for point in strategies.combinations_of(start, others):
             strategies.greedy(point, name, subsets, ledger.evaluate)
         return True
+
+
+def row_step(method: type[Method], fov_width: int) -> int:
+    """Return n, if candidates are first ranked on every n-th row of pixels."""
+    return max(round(fov_width / _SAMPLED_ROWS), 1) if method.samples_rows else 1
 
 
 def search_folder(outcome: Outcome, results: Path) -> Path:

@@ -46,22 +46,38 @@ def axis_wise(
     """Move along the axes while that helps. Return False if `max_rounds` ends it sooner.
 
     A round tries each axis from the best point so far, and then all its improving moves together,
-    which saves most rounds.
+    which saves most rounds. A long step is left out where the shortest in its direction loses,
+    unless nothing else improves.
     """
     centre = start
     for _ in range(max_rounds) if max_rounds else count():
         moves = [(name, step) for name in ranges for step in options(ranges[name], centre[name])]
-        candidates = [centre, *({**centre, name: step} for name, step in moves)]
-        values = [value or () for value in evaluate(candidates)]
-        # In rising order of value, so that the best move along an axis is the one that stays.
-        ranked = sorted(zip(values[1:], moves, strict=True), key=lambda pair: pair[0])
-        improving = dict(move for value, move in ranked if value > values[0])
-        if not improving:
+        scouts = [_shortest(ranges[name], centre, name, step) for name, step in moves]
+        here, *values = evaluate([centre, *scouts])
+        hopeful = [
+            move for move, value in zip(moves, values, strict=True) if (value or ()) >= (here or ())
+        ]
+        for tried in (hopeful, moves):
+            candidates = [centre, *({**centre, name: step} for name, step in tried)]
+            results = [value or () for value in evaluate(candidates)]
+            # In rising order of value, so that the best move along an axis is the one that stays.
+            ranked = sorted(zip(results[1:], tried, strict=True), key=lambda pair: pair[0])
+            if improving := dict(move for value, move in ranked if value > results[0]):
+                break
+        else:
             return True
         candidates.append({**centre, **improving})
-        values.append(evaluate(candidates[-1:])[0] or ())
-        centre = candidates[values.index(max(values))]
+        results.append(evaluate(candidates[-1:])[0] or ())
+        centre = candidates[results.index(max(results))]
     return False
+
+
+def _shortest(values: Range, centre: Candidate, name: str, target: Any) -> Candidate:
+    """Return the point one shortest step towards the target. A user's values have no order."""
+    if isinstance(values, Steps):
+        lower, higher = options(Steps((min(values.sizes),)), centre[name])
+        target = higher if target > centre[name] else lower
+    return {**centre, name: target}
 
 
 def options(values: Range, current: Any) -> Sequence[Any]:

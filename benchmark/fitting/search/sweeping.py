@@ -12,14 +12,13 @@ from benchmark.execution.caching import Computed
 from benchmark.execution.context import sample_digests
 from benchmark.scoring.counts import Scores, count, mean_scores
 from benchmark.scoring.ranking import Ranking
-from databases.sample import Entry, Sample
-from methods.arrays import Floats, Mask, Plane, Score
+from databases.sample import Entry
+from methods.arrays import SHARED_BYTES, Floats, Mask, Plane, Score
 from methods.contract import Method, Model
 from methods.parameters import Step
 from methods.pipeline import mask_of, score_of
 from methods.supervised import PixelClassifier
 
-MEMORY = 1_200_000_000  # bytes of sub-results per job; the line means of HRF's grid need 0.9 GB
 FIT_SHARE = 4  # a candidate is fitted on every fourth drawn pixel, and ranked on all
 
 
@@ -30,6 +29,31 @@ class Swept(NamedTuple):
     background: int
     auc: float | None
     positives: list[list[int]]  # true and false
+
+
+class Prepared(NamedTuple):
+    """One image, preprocessed for a search. The masks hold the rows that are scored."""
+
+    preparation: object  # the parameters and the row step that it is for
+    plane: Plane
+    fov: Mask
+    reference: Mask
+
+
+class Shelf(dict[str, Prepared]):
+    """Prepared images by digest, kept from one batch of candidates to the next."""
+
+    def __init__(self, bytes_each: int = 0) -> None:
+        self.bytes_each = bytes_each
+
+    def __reduce__(self) -> tuple[type[Shelf], tuple[()]]:
+        return Shelf, ()  # a remote worker gets an empty one, which keeps nothing
+
+    def keep(self, data: str, prepared: Prepared) -> None:
+        spare = self.bytes_each - 2 * prepared.plane.values.nbytes  # the masks take less
+        if spare > 0:
+            prepared.plane.keep_at_most(spare)
+            self[data] = prepared
 
 
 def swept_scores(images: Sequence[Swept]) -> list[Scores]:
@@ -44,31 +68,41 @@ def sweep_image(
     data: str,
     candidates: Mapping[str, tuple[Method, Model]],
     values: Sequence[Any],
+    row_step: int,
+    shelf: Shelf,
     known: frozenset[str] = frozenset(),
 ) -> Computed:
     """Return a `Swept` for the key of each candidate. `data` is the digest that the keys assume.
 
     Neighbouring candidates share their plane and their response, as far as those are equal.
     """
-    sample = entry.load()
-    if sample_digests(sample)[1] != data:
-        raise BenchmarkError(f"The files of {sample.id} changed during the search. Repeat it.")
     results: dict[str, Swept | None] = dict.fromkeys(candidates)
-    prepared = responded = None
+    image, responded = shelf.pop(data, None), None
     for key, (method, model) in candidates.items():
         if key in known:
             continue
-        if method.values(Step.PREPARE) != prepared:
-            prepared = method.values(Step.PREPARE)
-            plane = replace(method.prepare(sample.image, sample.fov), memory=MEMORY)
+        if not image or image.preparation != (method.values(Step.PREPARE), row_step):
+            image = _prepared(entry, data, method, row_step)
         if method.values(Step.APPLY) != responded:
             responded = method.values(Step.APPLY)
-            score = score_of(method, plane, sample.fov, model)
-            ranking = Ranking(score, sample.reference, sample.fov)
+            score = score_of(method, image.plane, image.fov, model)
+            ranking = Ranking(score, image.reference, image.fov)
             totals = len(ranking.vessel), len(ranking.background), ranking.auc()
-        positives = _positives(method, model, values, score, ranking, plane, sample)
+        positives = _positives(method, model, values, score, ranking, image)
         results[key] = Swept(*totals, positives.tolist())
+    if image:
+        shelf.keep(data, image)
     return Computed(results)
+
+
+def _prepared(entry: Entry, data: str, method: Method, row_step: int) -> Prepared:
+    sample = entry.load()
+    if sample_digests(sample)[1] != data:
+        raise BenchmarkError(f"The files of {sample.id} changed during the search. Repeat it.")
+    plane = method.prepare(sample.image, sample.fov)
+    plane.memory, plane.row_step = SHARED_BYTES, row_step
+    masks = (np.ascontiguousarray(mask[::row_step]) for mask in (sample.fov, sample.reference))
+    return Prepared((method.values(Step.PREPARE), row_step), plane, *masks)
 
 
 def _positives(
@@ -77,18 +111,18 @@ def _positives(
     values: Sequence[Any],
     score: Score,
     ranking: Ranking,
-    plane: Plane,
-    sample: Sample,
+    image: Prepared,
 ) -> NDArray[np.int64]:
+    _, plane, fov, reference = image
     sweep = None if plane.blank else method.sweep(score, plane, values)
     if sweep is None:
         settings = (replace(method, **{method.swept: value}) for value in values)
-        masks = (mask_of(setting, score, plane, sample.fov, model) for setting in settings)
-        return np.array([count(mask, sample.reference, sample.fov)[:2] for mask in masks])
+        masks = (mask_of(setting, score, plane, fov, model) for setting in settings)
+        return np.array([count(mask, reference, fov)[:2] for mask in masks])
     evidence, cuts = sweep
     if evidence is not score:
         # Pixels at or under the lowest cut, which are most, need no sorting.
-        ranking = Ranking(evidence, sample.reference, sample.fov & (evidence > min(cuts)))
+        ranking = Ranking(evidence, reference, fov & (evidence > min(cuts)))
     return ranking.above(cuts)
 
 

@@ -23,8 +23,10 @@ SCORES = ["mcc", "acc", "sn", "sp", "auc", "f1"]
 @pytest.fixture
 def segmented(monkeypatch):
     """Call it for the number of images segmented since the last call."""
-    calls, segment = [], measuring.segment
-    monkeypatch.setattr(measuring, "segment", lambda *given: calls.append(1) or segment(*given))
+    calls, segment = [], measuring.segment_plane
+    monkeypatch.setattr(
+        measuring, "segment_plane", lambda *given: calls.append(1) or segment(*given)
+    )
     return lambda: sum(calls.pop() for _ in list(calls))
 
 

@@ -30,13 +30,14 @@ def test_a_study_writes_everything_and_a_repeat_computes_nothing(folder_db, cli,
     needs_more = {"networks.md", "published.md", "prediction.md", "transfer.md", "subsets.csv"}
     tables = {name: (out / name).read_bytes() for name in STUDY_FILES.keys() - needs_more}
     assert len(read_records(out)) == 2 * 6 + 1
+    assert all(record.images[0].extras["cldice"] > 0 for record in read_records(out))
     for name in ("roc", "sensitivity-bankhead", "sensitivity-nguyen"):
         assert Image.open(out / f"{name}.png").width >= 700
     curve = json.loads(next(out.rglob("cleaned-roc.json")).read_text())
     assert curve["sn"] == sorted(curve["sn"])
     assert curve["sn"][-1] > 80
-    monkeypatch.delattr(evaluation.ImageJob, "__init__")
-    monkeypatch.delattr(measuring, "segment")
+    monkeypatch.setattr(evaluation, "sweep_image", lambda *_: pytest.fail("computed again"))
+    monkeypatch.delattr(measuring, "segment_plane")
     cli(*command)
     assert {name: (out / name).read_bytes() for name in tables} == tables
     assert "another --seed" in cli(*command, "--seed", 1, fails=True).err
