@@ -55,7 +55,7 @@ _ELEMENTS = {
 class _LanesType(numba.types.Type):
     def __init__(self, width: int, element: Any = numba.float32) -> None:
         self.element, self.vector = element, ir.VectorType(_ELEMENTS[element], width)
-        super().__init__(f"Lanes{width}_{element}")  # type: ignore[no-untyped-call]
+        super().__init__(f"Lanes{width}_{element}")
 
 
 _wide, _narrow = _LanesType(WIDTH), _LanesType(NARROW)
@@ -98,7 +98,9 @@ def _loading(width: int) -> Callable[[NDArray[Any], Any], Lanes]:
         lanes = _LanesType(width, array.dtype)
 
         def build(context: Any, builder: Any, _: Any, values: Any) -> Any:
-            return builder.load(_address(context, builder, array, *values, lanes), align=2)
+            return builder.load(
+                _address(context, builder, array, values[0], values[1], lanes), align=2
+            )
 
         return lanes(array, numba.intp), build
 
@@ -114,7 +116,9 @@ def _repeating(lanes: _LanesType) -> Callable[[Any], Lanes]:
 
 def _store(_: Any, array: Any, position: Any, lanes: Any) -> Any:
     def build(context: Any, builder: Any, _: Any, values: Any) -> None:
-        builder.store(values[2], _address(context, builder, array, *values[:2], lanes), align=2)
+        builder.store(
+            values[2], _address(context, builder, array, values[0], values[1], lanes), align=2
+        )
 
     return numba.void(array, numba.intp, lanes), build
 
@@ -224,7 +228,7 @@ def _define(symbol: Callable[..., Any], instruction: str) -> None:
             *_operands(context, builder, signature, values)
         )
 
-    typer: Any = type_callable(symbol)  # type: ignore[no-untyped-call]
+    typer: Any = type_callable(symbol)
     typer(lambda _: lambda left, right: left if isinstance(left, _LanesType) else None)
     for right in (_LanesType, numba.types.Number):
         lower_builtin(symbol, _LanesType, right)(build)

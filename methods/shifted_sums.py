@@ -51,7 +51,7 @@ def best_blurred_sum(
     A blur lists what is subtracted from the neighbours at distance 1, 2, ... along an axis before
     their maximum is taken, with positions beyond the frame left out.
     """
-    width, spans = region.shape[1], row_spans(region)
+    width, spans = len(region[0]), row_spans(region)
     spans[np.arange(len(spans)) % row_step > 0] = 0
     result = aligned_zeros(*values[::row_step].shape)
     assert len(values) == len(region) and values.shape[1] >= width + WIDTH
@@ -69,8 +69,8 @@ def best_blurred_sum(
     rows, columns = np.reshape(offsets + reaches[layers, None], (-1, 2)).T
     starts = of_points[0] + rows * of_points[2] + columns
     lengths = ends[-1], values.shape[1] + 2 * (sizes.max() + WIDTH)
-    memory = [aligned_zeros(length, dtype=np.uint16) for length in lengths]
-    blurring = values, width, weights, sizes, reaches, rings, *memory
+    blurred, maxima = (aligned_zeros(length, dtype=np.uint16) for length in lengths)
+    blurring = values, width, weights, sizes, reaches, rings, blurred, maxima
     for left in range(0, width, strip):
         here = np.clip(
             spans, left, left + strip

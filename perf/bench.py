@@ -1,10 +1,13 @@
 """The images, the yardstick and the scratch folder that all parts of the speed benchmark share."""
 
 import tempfile
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
+from benchmark.storage.spreadsheet import csv_text
 from databases.catalog import is_present, open_database
+from databases.files import FileEntry
 from databases.sample import Sample
 from perf.timing import command, yardstick
 
@@ -26,6 +29,19 @@ class Bench:
     @cached_property
     def large(self) -> list[Sample]:
         return self.samples("hrf", 2)
+
+    def large_manifest(self, splits: Sequence[str]) -> Path:
+        """Write a user's database of HRF images, one for each of the splits, which may be empty."""
+        entries = list(open_database("hrf", self.data).test_entries.values())
+        lines = [
+            {"image": str(entry.image), "label": str(entry.label)}
+            | ({"split": split} if split else {})
+            for entry, split in zip(entries, splits, strict=False)
+            if isinstance(entry, FileEntry)
+        ]
+        manifest = Path(tempfile.mkdtemp(dir=self.scratch), "large.csv")
+        manifest.write_text(csv_text(lines))
+        return manifest
 
     @cached_property
     def yardstick(self) -> float:

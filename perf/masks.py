@@ -32,9 +32,13 @@ def compared(data: Path, folder: Path, methods: Sequence[str], images: int) -> I
                     continue
                 before = np.load(path)["mask"]
                 changed = 100 * (mask != before)[sample.fov].mean()
-                now, then = ((one == sample.reference)[sample.fov].mean() for one in (mask, before))
+                now, then = (
+                    (found == sample.reference)[sample.fov].mean() for found in (mask, before)
+                )
                 yield at_most(f"{path.stem}, changed pixels", changed, MOST_CHANGED, "%")
-                yield at_most(f"{path.stem}, change of Acc", 100 * abs(now - then), MOST_ACC, "")
+                yield at_most(
+                    f"{path.stem}, change of Acc", 100 * abs(now - then), MOST_ACC, "points"
+                )
 
 
 def main() -> None:

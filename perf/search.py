@@ -4,10 +4,15 @@ import random
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import product
+from unittest.mock import patch
 
 import benchmark
+from benchmark.base.options import OBJECTIVES
 from benchmark.execution.caching import Computed
 from benchmark.execution.context import sample_digests
+from benchmark.fitting.search import strategies
+from benchmark.fitting.search.outcome import stored_outcomes
 from benchmark.fitting.search.space import space_for
 from benchmark.fitting.search.strategies import combinations_of, options
 from benchmark.fitting.search.sweeping import Shelf, sweep_image, swept_scores
@@ -90,3 +95,39 @@ def tuning(bench: Bench) -> Iterator[Figure]:
     serial, two = (min(bench.command(*tune, jobs)[0] for _ in range(2)) for jobs in (1, 2))
     yield at_most(f"tune nguyen on {bench.small_name}, two jobs", two, 20, "s")
     yield Figure("the same against one job", f"{serial / two:.2f} x", "1.7 x", serial / two >= 1.7)
+
+
+def large_tuning(bench: Bench) -> Iterator[Figure]:
+    """Six HRF images as a user's database, so two folds of three, searched and then scored."""
+    tune = ("tune", "--db", bench.large_manifest([""] * 6), "--jobs", 2, "--method")
+    for name, limit in {"nguyen": 100, "azzopardi": 300, "bankhead": 300, "frangi": 300}.items():
+        elapsed, peak = bench.command(*tune, name)
+        work = f"tune {name} on six hrf images, two jobs"
+        yield at_most(work, elapsed / bench.yardstick, limit, "yardsticks")
+        yield Figure("its peak memory", f"{peak:.2g} GB")
+
+
+def shortcuts(bench: Bench) -> Iterator[Figure]:
+    """What the search loses against one that scores every candidate on every pixel."""
+    manifest, results = bench.large_manifest(["train"] * 3 + ["test"]), bench.scratch / "shortcuts"
+
+    def best(name: str, objective: str) -> float:
+        benchmark.tune(manifest, name, objective=objective, results=results, progress=False)
+        return stored_outcomes(results)[0].folds[0].best[0].scores[objective] or 0
+
+    for name, objective in product(("nguyen", "azzopardi"), OBJECTIVES):
+        found = best(name, objective)
+        with (
+            patch.object(METHODS[name], "samples_rows", False),
+            patch.object(strategies, "_shortest", lambda _, centre, name, to: {**centre, name: to}),
+        ):
+            lost = best(name, objective) - found
+        yield at_most(
+            f"tune {name} for {objective} on three hrf images, loss", lost, 0.02, "points"
+        )
+
+
+def study(bench: Bench) -> Iterator[Figure]:
+    elapsed, peak = bench.command("study", "--jobs", 2, "--out", bench.scratch / "study")
+    yield at_most("the classical study, two jobs", elapsed / 60, 35, "minutes")
+    yield Figure("its peak memory", f"{peak:.2g} GB")

@@ -19,9 +19,7 @@ import benchmark
 from benchmark.base.provenance import hardware
 from benchmark.execution.parallel import one_thread_per_call
 from benchmark.reporting.markup import Table, as_markdown
-from benchmark.storage.spreadsheet import csv_text
-from databases.catalog import default_data_dir, open_database
-from databases.files import FileEntry
+from databases.catalog import default_data_dir
 from databases.sample import Sample
 from methods.contract import Method
 from methods.registry import CLASSICAL, METHODS
@@ -32,17 +30,18 @@ from perf.bench import Bench
 from perf.loading import loading
 from perf.networks import training
 from perf.outside import outside, report
-from perf.search import sweeps, tuning
+from perf.search import large_tuning, shortcuts, study, sweeps, tuning
 from perf.timing import Figure, at_most, command, faster, seconds, seconds_each
 
 TIMES_THE_YARDSTICK = {
-    "azzopardi": 20,
-    "bankhead": 70,
-    "nguyen": 25,
-    "soares": 2.5,
-    "sofka": 2,
-    "compact": 1,
+    "azzopardi": 28,
+    "bankhead": 100,
+    "nguyen": 40,
+    "soares": 5.9,
+    "sofka": 3.3,
+    "compact": 2.5,
 }
+YARDSTICKS_ON_HRF = {"azzopardi": 1.1, "nguyen": 1.2, "soares": 4, "sofka": 4}
 GIGABYTES_PER_JOB = {"azzopardi": 1.5, "bankhead": 3, "nguyen": 3, "soares": 3, "sofka": 3}
 
 
@@ -54,8 +53,20 @@ def methods(bench: Bench) -> Iterator[Figure]:
     for method, target in TIMES_THE_YARDSTICK.items():
         small = seconds_each(partial(segment, method), bench.small, 5)
         yield faster(f"{method}, {bench.small_name}", small, bench.yardstick, "yardstick", target)
-        large = seconds_each(partial(segment, method), bench.large, 2)
-        yield Figure(f"{method}, hrf", f"{large:.2f} s")
+        large = seconds_each(partial(segment, method), bench.large) / bench.yardstick
+        if limit := YARDSTICKS_ON_HRF.get(method):
+            yield at_most(f"{method}, hrf", large, limit, "yardsticks")
+        else:
+            yield Figure(f"{method}, hrf", f"{large:.3g} yardsticks")
+
+    def of_a_pixel(samples: list[Sample]) -> float:
+        def work(sample: Sample) -> object:
+            return benchmark.segment(sample.image, "nguyen", sample.fov, window=15, step=2)
+
+        return seconds_each(work, samples, 5) / samples[0].fov.size
+
+    ratio = of_a_pixel(bench.large) / of_a_pixel(bench.small)
+    yield at_most(f"nguyen's time for a pixel, hrf against {bench.small_name}", ratio, 1.3, "x")
 
 
 def proportion(bench: Bench) -> Iterator[Figure]:
@@ -117,7 +128,7 @@ def scoring(bench: Bench) -> Iterator[Figure]:
 
     ours = seconds_each(lambda case: benchmark.evaluate(case[0], case[1].reference), cases)
     yield faster(
-        "all scores of an image", ours, seconds_each(scikit_learn, cases), "scikit-learn", 15
+        "all scores of an image", ours, seconds_each(scikit_learn, cases), "scikit-learn", 35
     )
 
 
@@ -138,14 +149,7 @@ def commands(bench: Bench) -> Iterator[Figure]:
 
 def memory(bench: Bench) -> Iterator[Figure]:
     """Two HRF images to train on and two to score: memory follows the jobs, not the images."""
-    entries = list(open_database("hrf", bench.data).test_entries.values())
-    lines = [
-        {"image": str(entry.image), "label": str(entry.label), "split": side}
-        for entry, side in zip(entries, ["train", "train", "test", "test"], strict=False)
-        if isinstance(entry, FileEntry)
-    ]
-    manifest = bench.scratch / "hrf.csv"
-    manifest.write_text(csv_text(lines))
+    manifest = bench.large_manifest(["train", "train", "test", "test"])
     for method, limit in GIGABYTES_PER_JOB.items():
         _, peak = bench.command("run", "--db", manifest, "--method", method, "--jobs", 1)
         yield at_most(f"{method} on hrf, peak memory of one job", peak, limit, "GB")
@@ -162,6 +166,7 @@ PARTS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
         commands,
         sweeps,
         tuning,
+        large_tuning,
         training,
         memory,
         widths,
@@ -169,8 +174,11 @@ PARTS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
         outside,
         loading,
         report,
+        shortcuts,
+        study,
     )
 }
+ONLY_BY_NAME = ("shortcuts", "study")  # each takes over ten minutes
 
 
 def main() -> None:
@@ -182,7 +190,8 @@ def main() -> None:
         parser.error(f"there is no part {unknown.pop()}")
     with tempfile.TemporaryDirectory() as scratch, one_thread_per_call():
         bench = Bench(arguments.data, Path(scratch))
-        figures = [figure for name in arguments.parts or PARTS for figure in PARTS[name](bench)]
+        names = arguments.parts or [name for name in PARTS if name not in ONLY_BY_NAME]
+        figures = [figure for name in names for figure in PARTS[name](bench)]
     verdicts = {None: "", True: "yes", False: "NO"}
     rows = [[row.work, row.measured, row.target, verdicts[row.met]] for row in figures]
     print(as_markdown(Table(hardware(), ["Work", "Measured", "Target", "Met"], rows, 4)), end="")

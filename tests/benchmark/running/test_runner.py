@@ -78,11 +78,11 @@ def test_tables_follow_the_latest_run_and_no_record_is_lost(folder_db):
 def test_a_killed_run_leaves_no_record_and_resumes(folder_db, segmented):
     dies_on_the_third_image = f"""
 import os, benchmark, benchmark.running.measuring as m
-segment, calls = m.segment, []
+segment, calls = m.segment_plane, []
 def dying(*given):
     calls.append(1)
     return segment(*given) if len(calls) < 3 else os.kill(os.getpid(), 9)
-m.segment = dying
+m.segment_plane = dying
 benchmark.run({str(folder_db)!r}, "azzopardi", jobs=1)
 """
     killed = subprocess.run([sys.executable, "-c", dies_on_the_third_image], check=False)

@@ -61,3 +61,15 @@ def test_moves_that_help_alone_but_not_together_are_taken_singly():
     landscape = Landscape(lambda x, y: -abs(x + y - 1) + x / 100 - abs(x * y))
     assert axis_wise({"x": 0, "y": 0}, {"x": Steps((1,)), "y": Steps((1,))}, landscape, None)
     assert landscape.best == {"x": 1, "y": 0}
+
+
+def test_a_long_step_is_left_out_where_the_short_one_loses():
+    landscape = Landscape(bowl)
+    axis_wise({"x": 0, "y": 0}, AXES, landscape, 1)
+    assert {point["x"] for point in landscape.seen} == {0, -0.2, 0.2, 0.5}
+
+
+def test_a_search_ends_only_where_no_long_step_improves_either():
+    landscape = Landscape(lambda x: {0: 1, 5: 2}.get(x, 0))
+    assert axis_wise({"x": 0}, {"x": Steps((2, 5))}, landscape, None)
+    assert landscape.best == {"x": 5}

@@ -5,13 +5,14 @@ import signal
 import subprocess
 import sys
 from pathlib import Path
+from statistics import fmean
 
 import pandas as pd
 import pytest
 from PIL import Image
 
 import benchmark
-from benchmark.fitting.search import evaluation
+from benchmark.fitting.search import evaluation, searching
 from benchmark.fitting.search.outcome import stored_outcomes
 from benchmark.storage.records import read_records
 from databases.phantom import draw_phantom
@@ -64,7 +65,9 @@ def folds(results="results"):
 def test_swept_scores_equal_those_of_each_candidate_alone(method, fixed, manifest):
     benchmark.tune(manifest, method, **QUICK[method], **fixed)
     for row in candidates().sample(25, random_state=0).to_dict("records"):
-        parameters = {name: value for name, value in row.items() if name not in ["fold", *SCORES]}
+        parameters = {
+            name: value for name, value in row.items() if name not in ["fold", "row_step", *SCORES]
+        }
         alone = []
         for name in TRAINING:
             image, label, fov = (
@@ -286,3 +289,27 @@ def test_a_partial_setting_file_changes_the_published_setting(manifest):
         for one in ({"params": "part.json"}, {"threshold": 1})
     )
     assert saved[SCORES].equals(given[SCORES])
+
+
+@pytest.mark.parametrize("method", ["azzopardi", "nguyen"])
+def test_a_search_on_sampled_rows_reports_exact_scores(method, manifest, monkeypatch):
+    monkeypatch.setattr(searching, "row_step", lambda *_: 2)
+    monkeypatch.setattr(searching, "FINALISTS", 2)
+    benchmark.tune(manifest, method, preprocess="pad", **QUICK[method])
+    tried, (best,) = candidates(), folds()[0].best
+    exact = tried[tried["row_step"] == 1]
+    assert len(exact) == searching.FINALISTS * tried["threshold"].nunique() < len(tried)
+    assert best.scores["acc"] == pytest.approx(exact["acc"].max())
+    assert best.scores["acc"] == pytest.approx(tried[tried["row_step"] == 2]["acc"].max(), abs=0.3)
+    samples = benchmark.load(manifest).folds[0].train
+    results = [
+        benchmark.segment(sample.image, method, sample.fov, **best.parameters) for sample in samples
+    ]
+    scores = [
+        benchmark.evaluate(*pair)
+        for pair in zip(results, (sample.reference for sample in samples), strict=True)
+    ]
+    for name in SCORES:
+        assert best.scores[name] == pytest.approx(
+            fmean(getattr(image, name) for image in scores), abs=2e-3
+        )
