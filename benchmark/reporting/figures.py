@@ -4,7 +4,6 @@ import io
 import math
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Literal, NamedTuple
 
 import matplotlib
 from matplotlib.artist import Artist
@@ -16,9 +15,6 @@ from benchmark.storage.files import write_file
 
 # Okabe and Ito's palette, which stays apart under colour blindness.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#000000")
-type Dashes = Literal["-", "--", ":", "-."]
-_DASHES: tuple[Dashes, ...] = ("-", "--", ":", "-.")
-_MARKERS = "osD^vPX<>ph"
 # Without a date or a version, a figure's file changes only with the figure.
 _METADATA: dict[str, dict[str, None]] = {
     "png": {"Software": None},
@@ -26,18 +22,6 @@ _METADATA: dict[str, dict[str, None]] = {
     "pdf": dict.fromkeys(["Creator", "Producer", "CreationDate"]),
 }
 FIGURE_FORMATS = tuple(_METADATA)
-
-
-class Style(NamedTuple):
-    colour: str
-    dashes: Dashes = "-"
-    marker: str = "o"
-
-
-def distinct_style(number: int) -> Style:
-    """Return a line style. Dashes change when colours run out; markers differ in grey too."""
-    lap, place = divmod(number, len(COLOURS))
-    return Style(COLOURS[place], _DASHES[lap % len(_DASHES)], _MARKERS[number % len(_MARKERS)])
 
 
 def panels(count: int, size: tuple[float, float] | None = None) -> tuple[Figure, list[Axes]]:

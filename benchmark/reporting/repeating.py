@@ -100,12 +100,14 @@ class Repeat:
 class Repeater:
     def __init__(self, results: Sequence[Path], methods: Sequence[str], data: Path | None) -> None:
         """`methods` are as the user named them."""
-        self._model_folders = [SHIPPED, *(folder / "models" for folder in results)]
+        self._model_folders = [folder / "models" for folder in results]
         self._data = data or default_data_dir()
-        self._plugins = {plugin_name(name): name for name in methods if plugin_name(name) != name}
-        self.named = {*methods, *self._plugins}
+        # A plug-in's path may hold an @ itself.
+        bare = {*methods, *(name.rpartition("@")[0] for name in methods)}
+        self._plugins = {plugin_name(name): name for name in bare if plugin_name(name) != name}
+        self.named = {*bare, *self._plugins}
         self._databases: dict[Protocol, Database] = {}
-        self._models: dict[str, Mapping[str, Path]] = {}
+        self._models: dict[tuple[str, bool], Mapping[str, Path]] = {}
         self._read_model = cache(read_model)  # a fold's images share one
 
     def database(self, protocol: Protocol, split_file: str = "") -> Database:
@@ -134,11 +136,11 @@ class Repeater:
                 files = pair(Path(record.provenance["predictions"]), database, entries, "resize")
                 trials = [PredictionTrial(files, **image.parameters) for image in images]
         else:
-            method = self._method(record)
+            method, is_given = self._method(record), bool(record.contender.params.model)
             with _or_else("the recorded setting is no longer valid"):
                 settings = [fixed(method(**image.parameters)) for image in images]
             trials = [
-                MethodTrial(setting, self._model(method, image.model), (), Path())
+                MethodTrial(setting, self._model(method, image.model, is_given), (), Path())
                 for setting, image in zip(settings, images, strict=True)
             ]
         region = record.protocol.region
@@ -155,20 +157,22 @@ class Repeater:
             raise UnrepeatableError("the method has changed since it was scored")
         return method
 
-    def _model(self, method: type[Method], digest: str | None) -> TrainedModel | None:
+    def _model(
+        self, method: type[Method], digest: str | None, is_given: bool
+    ) -> TrainedModel | None:
         if not issubclass(method, Supervised):
             return None
-        if method.name not in self._models:
-            self._models[method.name] = dict(self._model_files(method.name))
+        if (key := (method.name, is_given)) not in self._models:
+            self._models[key] = dict(self._model_files(*key))
         with _or_else("the trained model is not in the results folder"):
-            model = self._read_model(self._models[method.name][digest or ""])
+            model = self._read_model(self._models[key][digest or ""])
         if extra := method.lacks(False):
             raise UnrepeatableError(f"vesselbench's extra `{extra}` is not installed")
         return model
 
-    def _model_files(self, method: str) -> Iterator[tuple[str, Path]]:
+    def _model_files(self, method: str, with_shipped: bool) -> Iterator[tuple[str, Path]]:
         """Yield the digest and the path of each stored model of a method."""
-        for folder in self._model_folders:
+        for folder in [SHIPPED] * with_shipped + self._model_folders:
             for path in sorted(folder.glob(f"{method}-*")):
                 if path.suffixes in ([".npz"], [".safetensors"]):
                     with suppress(BenchmarkError):

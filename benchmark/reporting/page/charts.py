@@ -1,185 +1,132 @@
-"""The page's figures. Each shows one protocol and has its own legend, so that it stands alone."""
+"""The page's charts. Each shows one protocol and has its own legend, so that it stands alone."""
 
 import math
 import textwrap
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
-from matplotlib.ticker import LogLocator, NullFormatter
 
 from benchmark.analysis.comparing import per_image
 from benchmark.analysis.rows import summary
 from benchmark.fitting.search.outcome import Outcome
-from benchmark.reporting.figures import add_legend, distinct_style, panels
+from benchmark.reporting import plots
 from benchmark.reporting.markup import printable
-from benchmark.reporting.page.groups import Group, numbered, short_names
-from benchmark.reporting.page.tables import median_seconds
-from benchmark.reporting.plots import (
-    OBSERVER_STYLE,
-    Trace,
-    draw_precision_recall,
-    draw_roc,
-    sensitivity_plot,
-)
+from benchmark.reporting.page.groups import Group, median_seconds, numbered
+from benchmark.reporting.page.names import Names
+from benchmark.reporting.plots import Axis, Plot, Trace
 from benchmark.storage.files import folder_name
 
 _WIDTH, _HEIGHT, _LINE = 4.8, 3.5, 0.19  # inches: a figure without its legend, and a line of that
-_TYPE = 9  # points
-_LETTERS = 52  # of that size across a figure, with room for wide ones
+_LETTERS = 52  # across a figure, with room for wide ones
 
 
 @dataclass(frozen=True)
 class Chart:
     stem: str  # of its file
     title: str
+    subject: str  # the database or the method
     caption: str
-    figure: Figure
+    plots: Sequence[Plot]
+
+    def figure(self) -> Figure:
+        """Return the chart as a figure for print."""
+        title = printable(f"{self.title}: {self.subject}")
+        if len(self.plots) > 1:
+            return plots.draw_plots(self.plots, title)
+        (plot,) = self.plots
+        series = [replace(own, name=_wrapped(own.name)) for own in plot.series]
+        y = replace(plot.y, ticks=[(place, _wrapped(name)) for place, name in plot.y.ticks])
+        lines = sum(name.count("\n") + 1 for name in {own.name for own in series})
+        size = _WIDTH, _HEIGHT + _LINE * (lines if y.ticks else math.ceil(lines / 2))
+        heading = textwrap.fill(title, _LETTERS - 4)
+        figure = plots.draw_plots([replace(plot, y=y, series=series)], heading, size, 2)
+        figure.legends[0].set_visible(not y.ticks)  # there the axis has the names
+        return figure
 
 
-def group_charts(group: Group, keys: Sequence[tuple[str, int]]) -> list[Chart]:
-    """Return the charts of one protocol. `keys` are those of `style_keys`."""
-    traces = _traces(group, keys)
-    pooled = group.protocol.average == "pooled"
+def _wrapped(name: str) -> str:
+    return textwrap.fill(printable(name), _LETTERS // 2)
+
+
+def group_charts(group: Group, names: Names) -> list[Chart]:
+    traces = plots.traces(group.drawn, names.short(group.drawn), names.own_methods)
     found = []
 
-    def add(kind: str, title: str, caption: str, figure: Figure) -> None:
-        heading = textwrap.fill(printable(f"{title}: {group.name}"), _LETTERS - 4)
-        figure.suptitle(heading, fontsize=11, parse_math=False)
-        found.append(Chart(f"{group.slug}-{kind}", title, caption, figure))
+    def add(kind: str, title: str, caption: str, plot: Plot) -> None:
+        found.append(Chart(f"{group.slug}-{kind}", title, group.name, caption, [plot]))
 
-    if any(trace.record.curves for trace in traces):
+    if any(record.curves for record in group.drawn):
+        pooled = group.protocol.average == "pooled"
         mean = "All pixels pooled." if pooled else "Mean over images at equal {}."
         marks = " A marker is the row's own mask, which any clean-up moves off the curve."
-        has_curve = [bool(trace.record.curves) for trace in traces]
-        roc, precision = (
-            _figure(draw, traces, has_curve, True) for draw in (draw_roc, draw_precision_recall)
-        )
-        add("roc", "ROC", mean.format("specificity") + marks, roc)
-        add("precision-recall", "Precision and recall", mean.format("recall") + marks, precision)
-    untimed = [not median_seconds(trace.record) for trace in traces]
-    if not all(untimed):
-        timed = [trace.record for trace in traces if median_seconds(trace.record)]
+        add("roc", "ROC", mean.format("specificity") + marks, plots.roc(traces))
+        caption, plot = mean.format("recall") + marks, plots.precision_recall(traces)
+        add("precision-recall", "Precision and recall", caption, plot)
+    if timed := [record for record in group.drawn if median_seconds(record)]:
         machines = {record.provenance.get("hardware") for record in timed}
         caption = (
             "Median time per image as it ran, beside other jobs: a rough guide, and no speed test."
-            + " Rows without a time are lines." * any(untimed)
+            + " Rows without a time are lines." * (len(timed) < len(traces))
             + " These rows ran on different machines." * (len(machines) > 1)
         )
-        figure = _figure(_draw_speed, traces, untimed, False)
-        add("speed", "Accuracy against speed", caption, figure)
-    add("images", "MCC of each image", "A dot is an image, and a bar their mean.", _strips(traces))
+        add("speed", "Accuracy against speed", caption, _speed(traces))
+    add("images", "MCC of each image", "A marker is an image, and a bar the mean.", _strips(traces))
     return found
 
 
-def search_charts(searches: Sequence[Outcome]) -> list[Chart]:
+def search_charts(searches: Sequence[Outcome], names: Names) -> list[Chart]:
     """Return sensitivity plots, of one search per method and database: that for Acc, if any."""
     first = {
         (search.method, search.database): search
         for search in reversed(searches)
         if search.folds[0].profiles
     }
-    plots: dict[tuple[str, str], list[Outcome]] = {}
+    alike: dict[tuple[str, str], list[Outcome]] = {}
     for _, search in sorted(first.items()):
-        plots.setdefault((search.method, search.objective), []).append(search)
-    stems = numbered(f"search-{folder_name(method)}-{goal}".lower() for method, goal in plots)
+        alike.setdefault((search.method, search.objective), []).append(search)
+    stems = numbered(f"search-{folder_name(method)}-{goal}".lower() for method, goal in alike)
     return [
         Chart(
             stem,
-            f"{method}, {' / '.join(dict.fromkeys(search.params({}).label for search in own))}",
-            "What the objective loses along each parameter, with a line for each fold.",
-            sensitivity_plot(own),
+            names.readable(method),
+            " / ".join(dict.fromkeys(search.params({}).label for search in own)),
+            "The points that the objective loses along each parameter, with a line for each fold.",
+            plots.sensitivities(own),
         )
-        for stem, ((method, _), own) in zip(stems, plots.items(), strict=True)
+        for stem, ((method, _), own) in zip(stems, alike.items(), strict=True)
     ]
 
 
-def style_keys(groups: Sequence[Group]) -> list[tuple[str, int]]:
-    """Return the rows in the order of their styles. Those with curves get the solid lines."""
-    pairs = [pair for group in groups for pair in zip(_keys(group), group.drawn, strict=True)]
-    pairs.sort(key=lambda pair: not pair[1].curves)
-    return list(dict.fromkeys(key for key, record in pairs if not record.is_observer))
-
-
-def _keys(group: Group) -> list[tuple[str, int]]:
-    methods = [record.method for record in group.drawn]
-    return [(method, methods[:place].count(method)) for place, method in enumerate(methods)]
-
-
-def _traces(group: Group, keys: Sequence[tuple[str, int]]) -> list[Trace]:
-    names = numbered(map(printable, short_names(group.drawn)), "{} [{}]")
-    return [
-        Trace(
-            record,
-            name + "*" * bool(record.contender.caveat),
-            OBSERVER_STYLE if record.is_observer else distinct_style(keys.index(key)),
-        )
-        for record, name, key in zip(group.drawn, names, _keys(group), strict=True)
+def _speed(traces: Sequence[Trace]) -> Plot:
+    seconds = [median_seconds(trace.record) for trace in traces]
+    times = [math.log10(1000 * own) if own else None for own in seconds]
+    known = [time for time in times if time is not None]
+    left, right = min(known) - 0.3, max(known) + 0.3
+    accuracies = [summary(trace.record).acc for trace in traces]
+    series = [
+        replace(look, line=[(left, acc), (right, acc)])
+        if time is None
+        else replace(look, points=[(time, acc)])
+        for (_, look), time, acc in zip(traces, times, accuracies, strict=True)
     ]
+    steps = (1, 3) if right - left < 3.3 else (1,)
+    values = [step * 10.0**power for power in range(-2, 8) for step in steps]
+    ticks = [(math.log10(value), f"{value:g}") for value in values]
+    x = Axis("Time per image, ms", (left, right), ticks)
+    return Plot(x, Axis("Acc, %", plots.padded(accuracies, 0.1)), series)
 
 
-def _panel(height: float) -> tuple[Figure, Axes]:
-    figure, (axes,) = panels(1, (_WIDTH, height))
-    axes.tick_params(labelsize=_TYPE)
-    return figure, axes
-
-
-def _figure(
-    draw: Callable[[Axes, Sequence[Trace]], None],
-    traces: Sequence[Trace],
-    has_line: Sequence[bool],
-    lines_have_markers: bool,
-) -> Figure:
-    named = {
-        textwrap.fill(trace.name, _LETTERS // 2): Line2D(
-            [],
-            [],
-            color=trace.style.colour,
-            linestyle=trace.style.dashes if line else "none",
-            marker=trace.style.marker if lines_have_markers or not line else "none",
-            markersize=trace.marker_size,
-        )
-        for trace, line in zip(traces, has_line, strict=True)
-    }
-    columns = 3 if max(map(len, named)) < _LETTERS / 4 else 2
-    lines = math.ceil(sum(name.count("\n") + 1 for name in named) / columns)
-    figure, axes = _panel(_HEIGHT + _LINE * lines)
-    draw(axes, traces[::-1])  # the user's own rows come first, and so lie on top
-    add_legend(figure, named, columns, _TYPE)
-    return figure
-
-
-def _draw_speed(axes: Axes, traces: Sequence[Trace]) -> None:
-    times = []
-    for trace in traces:
-        (colour, dashes, marker), acc = trace.style, summary(trace.record).acc
-        if seconds := median_seconds(trace.record):
-            times.append(1000 * seconds)
-            axes.plot(times[-1], acc, marker, color=colour, markersize=7, zorder=3)
-        else:
-            axes.axhline(acc, color=colour, linestyle=dashes)
-    axes.set(xscale="log", xlim=(min(times) / 2, max(times) * 2))
-    axes.set(xlabel="Time per image, ms", ylabel="Acc, %")
-    axes.margins(y=0.1)
-    axes.ticklabel_format(axis="y", useOffset=False)
-    axes.xaxis.set_major_locator(LogLocator(subs=(1, 3) if max(times) < 500 * min(times) else (1,)))
-    axes.xaxis.set_major_formatter("{x:g}")
-    axes.xaxis.set_minor_formatter(NullFormatter())
-
-
-def _strips(traces: Sequence[Trace]) -> Figure:
-    names = [textwrap.fill(trace.name, 26) for trace in traces]
-    pitch = _LINE * max(1.7, *(0.8 * name.count("\n") + 0.6 for name in names))
-    figure, axes = _panel(max(_HEIGHT + 2 * _LINE, 1 + pitch * len(traces)))
-    for row, trace in enumerate(traces):
-        values = per_image(trace.record, "mcc")
-        heights = row + np.linspace(-0.22, 0.22, len(values) + 2)[1:-1]
-        axes.plot(values, heights, "o", color=trace.style.colour, markersize=3.5, alpha=0.7, mew=0)
-        axes.vlines(values.mean(), row - 0.36, row + 0.36, "black", linewidth=1.5, zorder=3)
-    axes.set_yticks(range(len(traces)), names, parse_math=False)
-    axes.set(ylim=(len(traces) - 0.5, -0.5), xlabel="MCC, %")
-    axes.grid(False, axis="y")
-    return figure
+def _strips(traces: Sequence[Trace]) -> Plot:
+    series = []
+    for row, (record, look) in enumerate(traces):
+        values = per_image(record, "mcc").round(2)
+        heights = np.linspace(-0.2, 0.2, len(values) + 2)[1:-1].round(3) - row
+        bar = [(float(values.mean()), end - row) for end in (-0.3, 0.3)]
+        points = [*zip(values.tolist(), heights.tolist(), strict=True)]
+        ids = [image.id for image in record.images]
+        series.append(replace(look, line=bar, points=points, hints=ids))
+    x = Axis("MCC, %", plots.padded(value for own in series for value, _ in own.points))
+    ticks = [(-row, own.name) for row, own in enumerate(series)]
+    return Plot(x, Axis("", (0.5 - len(series), 0.7), ticks), series)

@@ -1,15 +1,14 @@
 """The rows of each protocol: which the page opens on, which it draws, and under what names."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from statistics import median
 
+from benchmark.reporting.references import builtin_method, database_name
 from benchmark.reporting.tables import by_protocol
 from benchmark.settings.params import TUNED_FOR_ACC
 from benchmark.storage.files import folder_name
 from benchmark.storage.records import Protocol, Record
-from methods.contract import Method
-from methods.registry import METHODS
 
 _FEW_ROWS = 9  # so many are all shown and drawn
 
@@ -48,26 +47,15 @@ def numbered(names: Iterable[str], pattern: str = "{}-{}") -> list[str]:
     return found
 
 
-def is_outside(record: Record) -> bool:
-    return "predictions" in record.provenance
-
-
-def builtin_method(record: Record) -> type[Method] | None:
-    """Return the record's built-in method; None for predictions or a plug-in of that name."""
-    method = METHODS.get(record.method)
-    borrowed = is_outside(record) or isinstance(record.contender.version, str)
-    return None if borrowed else method
-
-
 def is_own(record: Record) -> bool:
     """Whether the row is the user's own: outside predictions or a plug-in."""
     return not (record.is_observer or builtin_method(record))
 
 
-def short_names(records: Sequence[Record]) -> list[str]:
-    """Return the methods' names, with the setting where a method has several rows."""
-    rows = Counter(row.method for row in records)
-    return [row.method + f", {row.label}" * (rows[row.method] > 1) for row in records]
+def median_seconds(record: Record) -> float | None:
+    """Return the median time per image. A mean could include the first one's compiling."""
+    times = [image.seconds for image in record.images if image.seconds is not None]
+    return median(times) if times else None
 
 
 def _protocol_name(protocol: Protocol, protocols: Sequence[Protocol]) -> str:
@@ -77,7 +65,7 @@ def _protocol_name(protocol: Protocol, protocols: Sequence[Protocol]) -> str:
         for field in ("split", "region", "average")
         if len({getattr(other, field) for other in namesakes}) > 1
     ]
-    return " ".join([protocol.database, *differing])
+    return " ".join([database_name(protocol), *differing])
 
 
 def _main(rows: Sequence[Record]) -> Sequence[Record]:
@@ -89,10 +77,10 @@ def _main(rows: Sequence[Record]) -> Sequence[Record]:
 
 
 def _is_minor(record: Record) -> bool:
-    """Whether it is a built-in method's variant, further seed, prediction or other objective."""
+    """Whether it is a built-in method's variant, prediction or other objective."""
     contender, params = record.contender, record.contender.params
     other = params.kind == "predicted" or params.objective not in ("", "acc")
-    return not is_own(record) and bool(contender.is_variant or contender.seed or other)
+    return not is_own(record) and (contender.is_variant or other)
 
 
 def _drawn(main: Sequence[Record]) -> Sequence[Record]:

@@ -1,52 +1,74 @@
 "use strict";
 
-// Without this script the page still shows everything, unsorted and one panel below another.
+// The views, the tabs, and what the other scripts share. All text enters as text, never as markup.
 
-function button(label, onClick) {
-  const element = document.createElement("button");
-  element.type = "button";
-  element.textContent = label;
-  element.addEventListener("click", onClick);
+const all = (query, root = document) => [...root.querySelectorAll(query)];
+const dataOf = (parent) => JSON.parse(parent.querySelector(":scope > script").textContent);
+
+function make(tag, properties = {}, ...children) {
+  const element = Object.assign(document.createElement(tag), properties);
+  element.append(...children);
   return element;
 }
 
-const collator = new Intl.Collator("en", { numeric: true });
+const button = (label, onclick) => make("button", { type: "button", onclick }, label);
+const bar = (...children) => make("div", { className: "bar" }, ...children);
 
-// Numbers start with the highest and text with A. Empty cells stay last either way.
-function sortBy(table, heading) {
-  const isText = heading.classList.contains("text");
-  const before = heading.getAttribute("aria-sort");
-  const ascending = before ? before === "descending" : isText;
-  const text = (row) => row.cells[heading.cellIndex].textContent.trim();
-  const compare = isText ? collator.compare : (a, b) => parseFloat(a) - parseFloat(b);
-  const rows = [...table.tBodies[0].rows].sort((first, second) => {
-    const [a, b] = [text(first), text(second)];
-    return a && b ? (ascending ? 1 : -1) * compare(a, b) : !a - !b;
-  });
-  table.tBodies[0].append(...rows);
-  for (const other of heading.parentElement.cells) other.removeAttribute("aria-sort");
-  heading.setAttribute("aria-sort", ascending ? "ascending" : "descending");
+function download(name, text) {
+  const href = URL.createObjectURL(new Blob([text], { type: "text/plain;charset=utf-8" }));
+  make("a", { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
-for (const table of document.querySelectorAll("table.sortable")) {
-  for (const heading of table.tHead.rows[0].cells) {
-    heading.replaceChildren(button(heading.textContent, () => sortBy(table, heading)));
+// Calls back when an element is first shown, and whenever its width changes.
+function onWidth(element, callback) {
+  let before = 0;
+  new ResizeObserver(() => {
+    const width = element.clientWidth;
+    if (width && width !== before) requestAnimationFrame(() => callback((before = width)));
+  }).observe(element);
+}
+
+function showView(event) {
+  const ids = [location.hash.slice(1)];
+  const target = all("main [id]").find(({ id }) => ids.includes(id) || ids.includes(encodeURI(id)));
+  const view = target?.closest("section") ?? document.querySelector("section");
+  for (const section of all("section")) section.hidden = section !== view;
+  for (const link of all("nav a")) {
+    link.ariaCurrent = link.getAttribute("href") === `#${view.id}` ? "page" : null;
   }
+  if (target && target !== view) target.scrollIntoView();
+  else if (event) scrollTo(0, 0);
 }
 
-for (const tabs of document.querySelectorAll(".tabs")) {
+addEventListener("hashchange", showView);
+showView();
+
+// The headings of tables stay just below the navigation, while that stays itself.
+const nav = document.querySelector("nav");
+new ResizeObserver(() => {
+  const height = getComputedStyle(nav).position === "sticky" ? nav.offsetHeight : 0;
+  document.documentElement.style.setProperty("--nav", `${height}px`);
+}).observe(nav);
+
+for (const tabs of all(".tabs")) {
   const panels = [...tabs.children];
   const buttons = panels.map((panel) => button(panel.dataset.tab, () => show(panel)));
   const show = (chosen) =>
     panels.forEach((panel, number) => {
       panel.hidden = panel !== chosen;
-      buttons[number].setAttribute("aria-pressed", panel === chosen);
+      buttons[number].ariaPressed = panel === chosen;
     });
   if (panels.length > 1) {
-    const bar = document.createElement("div");
-    bar.className = "bar";
-    bar.append(...buttons);
-    tabs.prepend(bar);
+    tabs.prepend(bar(...buttons));
     show(panels[0]);
   }
 }
+
+for (const dialog of all("dialog")) {
+  dialog.addEventListener("click", ({ target }) => target === dialog && dialog.close());
+}
+
+const bibliography = document.querySelector("#bibtex pre");
+const saveBibliography = () => download("references.bib", bibliography.textContent);
+document.querySelector("#references h2").after(bar(button("Download BibTeX", saveBibliography)));

@@ -1,46 +1,52 @@
-"""An error overlay, cropped and shrunk for the page."""
+"""One image for the page: its photograph, and its label and masks as the bits of one picture.
+
+The page paints the errors from these. Masks resemble each other, so together they compress best.
+"""
 
 import io
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 import PIL.Image
 
-from benchmark.storage.overlays import FALSE_ALARM, MISSED, error_overlay
+from benchmark.storage.overlays import crop_to
 from databases.sample import Sample
 from methods.arrays import Image, Mask
 
-_LONGEST_SIDE = 760
+# Bits 3 to 7 of each channel. Browsers that resist fingerprinting add noise to the lowest ones.
+MOST_MASKS = 14  # after the label
+_LONGEST_MASK, _LONGEST_PHOTOGRAPH = 1200, 700
 
 
 class Picture(NamedTuple):
-    jpeg: bytes
-    width: int
-    height: int
+    photograph: bytes  # WebP, as are the bits
+    bits: bytes
+    step: int  # of the image's pixels, so many across and down make one
 
 
-def error_picture(sample: Sample, mask: Mask, region: Mask) -> Picture:
-    left, top, width, height = cv2.boundingRect(region.view(np.uint8))
-    crop = np.s_[top : top + height, left : left + width] if width else np.s_[:, :]
-    overlay = error_overlay(sample.image[crop], mask[crop], sample.reference[crop], region[crop])
-    picture, content = PIL.Image.fromarray(shrunk(overlay, _LONGEST_SIDE)), io.BytesIO()
-    # Without subsampling, a line of one pixel keeps its colour. With `optimize`, Pillow fails on
-    # a picture that needs over a byte per pixel, as the errors of a noisy prediction do.
-    picture.save(content, "JPEG", quality=85, subsampling=0)
-    return Picture(content.getvalue(), *picture.size)
+def picture(sample: Sample, masks: Sequence[Mask | None], region: Mask) -> Picture:
+    """Encode the scored region. Of a large image it takes every few pixels, and mixes none."""
+    crop = crop_to(region)
+    step = -(-max(region[crop].shape) // _LONGEST_MASK)
+    inside = region[crop][::step, ::step]
+    channels = np.full((3, *inside.shape), 4, np.uint8)
+    for number, mask in enumerate([sample.reference, *masks]):
+        if mask is not None:
+            channel, bit = divmod(number, 5)
+            channels[channel] += (mask[crop][::step, ::step] & inside) * np.uint8(8 << bit)
+    photograph = sample.image[crop]
+    if (ratio := _LONGEST_PHOTOGRAPH / max(photograph.shape)) < 1:
+        size = [max(round(ratio * side), 1) for side in photograph.shape[1::-1]]
+        photograph = np.asarray(
+            cv2.resize(photograph, size, interpolation=cv2.INTER_AREA), np.uint8
+        )
+    bits = _webp(np.dstack(tuple(channels)), lossless=True, quality=0, method=0)
+    return Picture(_webp(photograph, quality=75, method=0), bits, step)
 
 
-def shrunk(overlay: Image, side: int) -> Image:
-    """Shrink an overlay. An error weighs as the root of its share, or thin ones would fade."""
-    ratio = side / max(overlay.shape)
-    if ratio >= 1:
-        return overlay
-    size = [max(round(ratio * length), 1) for length in overlay.shape[1::-1]]
-    small = cv2.resize(overlay, size, interpolation=cv2.INTER_AREA).astype(np.float32)
-    for colour in (FALSE_ALARM, MISSED):
-        marked = cv2.inRange(overlay, np.array(colour), np.array(colour))
-        share = cv2.resize(marked, size, interpolation=cv2.INTER_AREA)[..., None] / 255
-        more = np.sqrt(share) / (1 + np.sqrt(share))  # takes a weight of `share` to its root
-        small += more * (colour - small)
-    return np.rint(small).astype(np.uint8)
+def _webp(pixels: Image, **settings: Any) -> bytes:
+    content = io.BytesIO()
+    PIL.Image.fromarray(pixels).save(content, "WEBP", **settings)
+    return content.getvalue()

@@ -5,16 +5,19 @@ import hashlib
 from collections.abc import Mapping
 from pathlib import Path
 
+import msgspec
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from benchmark._version import __version__
-from benchmark.reporting.figures import figure_bytes
-from benchmark.reporting.tables import database_title, percent, protocol_sentence
-from benchmark.storage.overlays import FALSE_ALARM, FOUND, MISSED
+from benchmark.reporting.page.downloads import downloads
+from benchmark.reporting.page.tables import image_count
+from benchmark.reporting.tables import protocol_sentence
+from benchmark.storage.files import folder_name
+from benchmark.storage.overlays import ERROR_COLOURS
 
 _FOLDER = Path(__file__).parent
 _SIGNATURE = '<meta name="generator" content="vesselbench report">'
-_LEGEND = {"vessel found": FOUND, "false alarm": FALSE_ALARM, "vessel missed": MISSED}
+_SCRIPTS = ("page.js", "tables.js", "plots.js", "viewer.js")
 
 
 def is_report(path: Path) -> bool:
@@ -33,21 +36,26 @@ def render(page: Mapping[str, object]) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    filters = (database_title, figure_bytes, percent, protocol_sentence)
-    environment.filters |= {function.__name__: function for function in filters} | {
-        "base64": _base64
-    }
-    style, script = ((_FOLDER / name).read_text("utf-8") for name in ("page.css", "page.js"))
+    filters = (downloads, folder_name, image_count, protocol_sentence, script_data)
+    environment.filters |= {function.__name__: function for function in filters}
+    script = "\n".join((_FOLDER / name).read_text("utf-8") for name in _SCRIPTS)
     return environment.get_template("page.html").render(
         page=page,
         signature=_SIGNATURE,
-        style=style,
+        style=(_FOLDER / "page.css").read_text("utf-8"),
         script=script,
-        script_digest=_base64(hashlib.sha256(script.encode()).digest()),
-        legend=_LEGEND,
+        script_digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        legend=ERROR_COLOURS,
         version=__version__,
     )
 
 
-def _base64(content: bytes) -> str:
-    return base64.b64encode(content).decode()
+def script_data(value: object) -> str:
+    """Return an element that holds a value as JSON, with bytes in base64. No text can close it."""
+    text = msgspec.json.encode(value, enc_hook=_plain).decode().replace("<", "\\u003c")
+    return f'<script type="application/json">{text}</script>'
+
+
+def _plain(value: str | float) -> str | float:
+    """Return a subclass's value, such as NumPy's float, as the type itself."""
+    return "".join(value) if isinstance(value, str) else float(value)

@@ -7,17 +7,20 @@ from pathlib import Path
 
 import matplotlib.style
 
+from benchmark.analysis.comparing import shown_scores
 from benchmark.analysis.selection import select
 from benchmark.base.errors import BenchmarkError, require_known
 from benchmark.base.options import Options
 from benchmark.execution.context import Context, open_context
+from benchmark.fitting.search.outcome import fullest_first, stored_outcomes
 from benchmark.reporting.figures import FIGURE_FORMATS, figure_bytes
-from benchmark.reporting.page import charts
-from benchmark.reporting.page.cases import galleries
-from benchmark.reporting.page.credits import citations, origins
+from benchmark.reporting.page import charts, tables
 from benchmark.reporting.page.groups import make_groups
+from benchmark.reporting.page.names import Names
+from benchmark.reporting.page.origins import origins
 from benchmark.reporting.page.rendering import is_report, render
-from benchmark.reporting.page.tables import further_tables, group_tables
+from benchmark.reporting.page.viewer import viewers
+from benchmark.reporting.references import bibtex, credits_for
 from benchmark.reporting.repeating import Repeater
 from benchmark.reporting.searches import in_search_order
 from benchmark.reporting.views import shown_searches
@@ -39,27 +42,34 @@ def write_report(
     """Write the page to `out`. `export` is a folder for its figures, and their format."""
     _refuse_bad_targets(out, export)
     records = select(results, databases, methods, with_study=with_study)
-    groups, searches = make_groups(records), shown_searches(results, records)
-    # A user's own settings, such as LaTeX for all text, would take names for markup.
-    with open_context(options) as context, matplotlib.style.context("default"):
-        found = galleries(groups, Repeater(results, methods, options.data), context)
-        keys = charts.style_keys(groups)
-        drawn = [charts.group_charts(group, keys) for group in groups]
-        search_charts = charts.search_charts(in_search_order(searches))
-        sections = [
-            {"group": group, "tables": group_tables(group), "charts": own, "gallery": gallery}
-            for group, own, gallery in zip(groups, drawn, found, strict=True)
-        ]
+    groups, names = make_groups(records), Names(records)
+    searches = shown_searches(results, records)
+    stored = fullest_first(chain.from_iterable(map(stored_outcomes, results)))
+    credits = credits_for(records, shown_scores(records))
+    drawn = [charts.group_charts(group, names) for group in groups]
+    search_charts = charts.search_charts(in_search_order(searches), names)
+    with open_context(options) as context:
+        found = viewers(groups, names, Repeater(results, methods, options.data), results, context)
         page = {
-            "sections": sections,
+            "overview": tables.overview_tables(groups, names),
+            "sections": [
+                {
+                    "group": group,
+                    "tables": tables.group_tables(group, names, stored),
+                    "charts": own,
+                    "viewer": viewer,
+                }
+                for group, own, viewer in zip(groups, drawn, found, strict=True)
+            ],
+            "networks": tables.measured_networks(records, names),
+            "absent": tables.absent_networks(groups, names),
             "searches": search_charts,
-            "further": further_tables(records, searches, results),
+            "further": tables.further_tables(records, names, searches, results),
             "origins": origins(records),
-            "citations": citations(records),
+            "credits": credits,
+            "bibtex": bibtex(credits),
         }
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", _MISSING_GLYPH)  # the browser brings the fonts
-            write_file(out, render(page).encode(errors="replace"))
+        write_file(out, render(page).encode(errors="replace"))
         if export:
             _export([*chain(*drawn), *search_charts], *export, context)
 
@@ -79,10 +89,11 @@ def _refuse_bad_targets(out: Path, export: tuple[Path, str] | None) -> None:
 
 
 def _export(every: Sequence[charts.Chart], folder: Path, form: str, context: Context) -> None:
-    with warnings.catch_warnings(record=True) as caught:
+    # A user's own settings, such as LaTeX for all text, would take names for markup.
+    with matplotlib.style.context("default"), warnings.catch_warnings(record=True) as caught:
         warnings.filterwarnings("always", _MISSING_GLYPH)
         for chart in every:
-            content = figure_bytes(chart.figure, form, _PRINT_DPI)
+            content = figure_bytes(chart.figure(), form, _PRINT_DPI)
             write_file(folder / f"{chart.stem}.{form}", content)
     context.say(f"Wrote {len(every)} figures into {folder}")
     if form != "svg" and any("Glyph" in str(warning.message) for warning in caught):

@@ -53,7 +53,7 @@ def write_plate(
     inset = read_zoom(zoom)
     records = plate_records(names, database, wanted, results, replace(options, results=results[0]))
     chosen = _choose_images(records, images)
-    repeater = Repeater(results, [name.partition("@")[0] for name in names], options.data)
+    repeater = Repeater(results, names, options.data)
     rows = [
         (title, [(record, _repeat(repeater, record, image_id)) for record in records])
         for image_id, title in chosen.items()

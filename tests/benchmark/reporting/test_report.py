@@ -1,11 +1,11 @@
 """`benchmark report`: what the page holds, and how it behaves in a browser."""
 
-import base64
+import csv
 import html
 import io
 import json
-import os
 import re
+import shlex
 import shutil
 import subprocess
 from dataclasses import replace
@@ -19,16 +19,19 @@ from sklearn.metrics import precision_recall_curve, roc_curve
 
 import benchmark
 from benchmark.analysis.comparing import score_interval
+from benchmark.analysis.selection import select
 from benchmark.api.results import report
+from benchmark.fitting.search.outcome import stored_outcomes
 from benchmark.reporting import plots
-from benchmark.reporting.figures import distinct_style, panels
-from benchmark.reporting.page import cases
+from benchmark.reporting.page import viewer
+from benchmark.reporting.page.commands import row_command
 from benchmark.reporting.page.groups import make_groups
-from benchmark.reporting.page.pictures import error_picture, shrunk
+from benchmark.reporting.page.names import Names
+from benchmark.reporting.page.pictures import picture
 from benchmark.reporting.repeating import Repeater, UnrepeatableError, load_once
 from benchmark.scoring.ranking import Ranking
 from benchmark.settings.params import Params, read_label
-from benchmark.storage.overlays import FALSE_ALARM, MISSED
+from benchmark.storage.overlays import FALSE_ALARM, FOUND, MISSED
 from benchmark.storage.records import SECOND_OBSERVER, Contender, read_records, write_record
 from databases.phantom import draw_phantom
 
@@ -72,6 +75,9 @@ def made(tmp_path_factory):
         benchmark.score(
             made.maps, made.db, name=name, threshold=threshold, extras=True, results=made.results
         )
+    for seed, cut in ((1, 0.5), (2, 0.55)):
+        maps = {path.stem: np.load(path) > cut for path in made.maps.iterdir()}
+        benchmark.score(maps, made.db, name="my drive net", seed=seed, results=made.results)
     (made.root / "loaded").unlink()
     made.page = report(made.results, figures=made.root / "figures", figure_format="svg")
     made.ran_plugin = (made.root / "loaded").exists()
@@ -81,11 +87,9 @@ def made(tmp_path_factory):
 
 
 def overlays(text):
-    """For each method, the ids of its best and its worst image."""
-    found = {}
-    for method, image in re.findall(r'alt="Errors of (.*?) on image (.*?)"', text):
-        found.setdefault(html.unescape(method), []).append(image)
-    return found
+    """For each row that has any, the ids of its drawn images."""
+    data = json.loads(re.search(r'class="viewer">\s*<script[^>]*>(.*?)</script>', text)[1])
+    return {column["name"]: column["drawn"] for column in data["columns"] if column["drawn"]}
 
 
 def repeated(record, results=(), methods=()):
@@ -100,8 +104,11 @@ def test_scores_come_with_their_intervals(made):
     assert "Pattern Recognition 46(3)" in made.text
 
 
-def test_the_only_path_is_that_of_the_tables(made):
-    assert str(made.root) not in made.text.replace(str(made.db), "")
+def test_the_only_paths_are_those_that_commands_need(made):
+    rest = re.sub(
+        "|".join(map(re.escape, map(str, (made.db, made.maps, made.results)))), "", made.text
+    )
+    assert str(made.root) not in rest
 
 
 def test_figures_hold_names_as_typed(made):
@@ -113,21 +120,11 @@ def test_figures_hold_names_as_typed(made):
         assert all(name.replace(" ", "") in texts.replace(" ", "") for name in NAMES)
 
 
-def test_cases_are_the_best_and_the_worst_image(made):
+def test_every_row_that_can_be_made_again_is_drawn_for_every_image(made):
     shown = overlays(made.text)
-    assert set(shown) == {*NAMES, "nguyen", SECOND_OBSERVER}
-    assert shown[NAMES[0]] == ["e0", "e3"]  # the least noise, and the most
-
-
-def test_an_overlay_shows_the_recorded_errors(made):
-    record = made.records[NAMES[0]]
-    pattern = r'Errors of &lt;b&gt;\S+ on image e3"[^>]*base64,([^"]+)'
-    jpeg = base64.b64decode(re.search(pattern, made.text)[1])
-    pixels = np.asarray(Image.open(io.BytesIO(jpeg)), float)
-    counts = record.images[3].counts
-    for colour, wanted in ((FALSE_ALARM, counts.fp), (MISSED, counts.fn)):
-        near = np.linalg.norm(pixels - colour, axis=2) < 70
-        assert near.sum() == pytest.approx(wanted, rel=0.1)
+    assert set(shown) == {*NAMES, "Nguyen", "Second observer"}
+    assert all(sorted(ids) == ["e0", "e1", "e2", "e3"] for ids in shown.values())
+    assert "No overlays of my drive net: the predictions were arrays" in made.text
 
 
 def test_a_plug_in_runs_only_when_its_file_is_named(made):
@@ -167,7 +164,7 @@ def test_what_is_gone_or_changed_costs_a_line(cli, tmp_path):
     done = cli("report", "--results", made.results)
     assert done.out.strip() == str(made.results / "report.html")
     assert "No overlays of mine: the prediction files have moved" in done.err
-    assert set(overlays((made.results / "report.html").read_text("utf-8"))) == {SECOND_OBSERVER}
+    assert set(overlays((made.results / "report.html").read_text("utf-8"))) == {"Second observer"}
 
 
 def test_protocols_stay_apart_and_no_database_is_downloaded(made, cli, tmp_path):
@@ -192,7 +189,7 @@ def test_only_a_report_is_overwritten(made, cli, tmp_path):
     assert notes.read_text() == "mine"
     shutil.copy(made.page, notes)
     cli(*command, notes)
-    assert "nguyen" not in notes.read_text("utf-8")
+    assert "Nguyen" not in notes.read_text("utf-8")
 
 
 @pytest.mark.parametrize(
@@ -226,24 +223,83 @@ def test_many_rows_fold_their_variants(made):
         *[labels[1]] * 5,
         kept[-1],
     ]
-    assert len({distinct_style(number)[:2] for number in range(28)}) == 28
 
 
-@pytest.mark.parametrize(("limit", "value"), [("_MOST_ROWS", 3), ("_MOST_SECONDS", 0)])
-def test_own_rows_get_overlays_first(made, monkeypatch, limit, value):
-    monkeypatch.setattr(cases, limit, value)
-    gallery, (group,) = cases.Gallery(), make_groups(list(made.records.values()))
-    chosen = cases._choose(group, 1, Repeater([], [], None), gallery)
-    assert {name for name, *_ in chosen} == set(NAMES)
-    assert "nguyen" in gallery.notes[-1]
+def test_own_rows_are_drawn_at_any_cost_but_within_the_size(made, monkeypatch, tmp_path):
+    def shown():
+        page = report(made.results, out=tmp_path / "a.html", jobs=1)
+        return {name: len(ids) for name, ids in overlays(page.read_text("utf-8")).items()}
+
+    monkeypatch.setattr(viewer, "_MOST_SECONDS", -1)
+    assert shown() == dict.fromkeys(NAMES, 4)
+    monkeypatch.setattr(viewer, "_MOST_BYTES", 20_000)
+    assert 0 < shown()[NAMES[0]] < 4
 
 
-def test_shrinking_keeps_a_thin_error_visible():
-    overlay = np.zeros((400, 400, 3), np.uint8)
-    overlay[:, 201] = MISSED
-    small = shrunk(overlay, 100)
-    assert small[50, 50] == pytest.approx(np.array(MISSED) / 2, abs=2)  # a mean gives a quarter
-    assert not small[:, :50].any()
+def test_a_large_image_keeps_true_pixels():
+    rng, shape = np.random.default_rng(0), (40, 2500)
+    label, mask = rng.random((2, *shape)) < 0.5
+    sample = SimpleNamespace(image=np.zeros((*shape, 3), np.uint8), reference=label)
+    made = picture(sample, [None] * 13 + [mask], np.ones(shape, bool))
+    bits = np.asarray(Image.open(io.BytesIO(made.bits)))
+    assert made.step == 3
+    assert np.array_equal(bits[..., 0] >> 3, label[::3, ::3])
+    assert np.array_equal(bits[..., 2] >> 7, mask[::3, ::3])
+
+
+def test_a_method_has_one_colour_and_marker_in_any_company(made):
+    nguyen, own = made.records["nguyen"], [made.records[name] for name in NAMES]
+    (alone,) = plots.traces([nguyen], ["a"])
+    *others, first, second = plots.traces([*own, nguyen, nguyen], "bcdaa", NAMES)
+    assert first.look == alone.look
+    assert replace(second.look, dashes="-") == first.look != second.look
+    assert len({trace.look.colour for trace in (*others, first)}) == 4
+    assert plots.traces(own[2:], ["d"], NAMES)[0].look == others[2].look
+
+
+def test_ids_become_names_and_a_partial_copy_is_explained(made):
+    readable = Names(list(made.records.values())).readable
+    assert readable("second-observer and unet, from chase") == (
+        "Second observer and U-Net, from CHASE_DB1"
+    )
+    assert readable("my drive net: see /data/drive") == "my drive net: see /data/drive"
+    page = report([made.results], db="aria", with_study=True, out="a.html", data="none", jobs=1)
+    text = html.unescape(
+        re.sub(r"<script.*?</script>|<[^>]*>", " ", page.read_text("utf-8"), flags=re.S)
+    )
+    assert re.search("has 142 of 143 images.* 30 training.* That makes 112 scored images", text)
+    assert set(re.findall(r"(\w+ \w+) 142 of", text)) <= {"copy has"}
+    assert not re.search(
+        r"(?<!--db )(?<!--method )\b(aria|azzopardi|nguyen|compact)\b(?!_)",
+        text.partition("@")[0].rpartition("All of them")[0],
+    )
+    assert re.search(r"U-Net\s+No run on ARIA", text)
+
+
+def test_the_command_of_a_row_makes_that_row(made, cli, tmp_path):
+    (tmp_path / "split.csv").write_text("id,split\ne0,train\ne1,train\ne2,test\ne3,test\n")
+    shutil.copy(made.root / "own.py", tmp_path)
+    first = {"results": "first", "jobs": 1}
+    benchmark.run(made.db, "nguyen", region="frame", threshold=0.123456789, window=9, **first)
+    benchmark.run(made.db, "soares", model="shipped", average="pooled", **first)
+    benchmark.tune(made.db, "own.py:dark", objective="mcc", ranges={"gain": "1,3"}, **first)
+    for seed in (0, 3):
+        options = {"threshold": 0.6, "split": "split.csv", "train_db": "none", "extras": True}
+        benchmark.score(made.maps, made.db, NAMES[2], seed=seed, **options, **first)
+    rows = [row for row in select([tmp_path / "first"]) if not row.is_observer]
+    for row in rows:
+        for line in row_command(row, stored_outcomes(tmp_path / "first")).splitlines():
+            if words := shlex.split(line, comments=True):
+                cli(*words[1:], "--jobs", 1)
+    first, again = (
+        {
+            run.request: [image.counts for image in run.images]
+            for run in read_records(tmp_path / name)
+        }
+        for name in ("first", "results/runs")
+    )
+    assert len(rows) == 4
+    assert again == first
 
 
 @pytest.mark.parametrize("average", ["images", "pooled"])
@@ -254,111 +310,181 @@ def test_curves_are_those_of_scikit_learn(made, average):
     record = made.records["nguyen"]
     curves = (Ranking(score, truth, np.ones_like(truth)).curve(),)
     record = replace(record, curves=curves, protocol=replace(record.protocol, average=average))
-    traces, (_, (roc, pr)) = [plots.Trace(record, "a", distinct_style(0))], panels(2)
-    plots.draw_roc(roc, traces)
-    plots.draw_precision_recall(pr, traces)
+    traces = plots.traces([record], ["a"])
+    roc, pr = plots.roc(traces), plots.precision_recall(traces)
     alarms, found, _ = roc_curve(truth, score)
     precision, recall, _ = precision_recall_curve(truth, score)
-    for axes, x, y, at in (
+    for plot, x, y, at in (
         (roc, alarms, found, [2, 5, 15]),
         (pr, recall[::-1], precision[::-1], [40, 70, 90]),
     ):
-        drawn = np.interp(at, *axes.lines[0].get_data())
+        drawn = np.interp(at, *np.transpose(plot.series[0].line))
         assert drawn == pytest.approx(np.interp(at, 100 * x, 100 * y), abs=0.5)
 
 
-# Chromium's window cannot be as narrow as a phone, so the page is driven inside a frame.
-DRIVER = """<!DOCTYPE html><meta charset="utf-8"><pre></pre>
-<script>
-function drive(frame) {
-  const page = frame.contentDocument, all = (query) => [...page.querySelectorAll(query)];
-  const table = page.querySelector("table");
-  const column = (n) => [...table.tBodies[0].rows].map((row) => row.cells[n].textContent.trim());
-  const sorted = (n) => (table.tHead.rows[0].cells[n].firstChild.click(), column(n));
-  const seen = { names: column(0), mcc: [sorted(2), sorted(2)], auc: [sorted(6), sorted(6)] };
-  const shown = () => all(".cases [data-tab]").filter((one) => one.offsetHeight);
-  all(".cases .bar button")[1].click();
-  seen.tab = [all(".cases .bar button")[1].textContent, ...shown().map((one) => one.dataset.tab)];
-  all("details").forEach((one) => (one.open = true));
-  all("[hidden]").forEach((one) => (one.hidden = false));
-  seen.overflow = [320, 375, 800, 1280].map((width) => {
-    frame.width = width;
-    frame.getBoundingClientRect();
-    return page.documentElement.scrollWidth - page.documentElement.clientWidth;
-  });
-  seen.injected = all("b, script").length - 1;
-  seen.broken = all("img").filter((one) => !one.naturalWidth).length;
-  const address = (one) => one.getAttribute("src") ?? one.getAttribute("href");
-  seen.addresses = all("[src], [href]").map(address).filter((one) => !one.startsWith("data:"));
-  seen.anchors = all("[id]").map((one) => "#" + one.id);
-  seen.requests = frame.contentWindow.performance.getEntriesByType("resource").map((e) => e.name);
-  document.querySelector("pre").textContent = JSON.stringify(seen);
-  console.log("driven");
-}
-</script>
-<iframe src="report.html" width="1280" height="800" onload="drive(this)"></iframe>
-"""
-FLAGS = (
-    "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
-    "--disable-component-update --disable-sync --allow-file-access-from-files "
-    "--enable-logging=stderr --dump-dom"
+@pytest.fixture(scope="module")
+def browser():
+    playwright = pytest.importorskip("playwright.sync_api")
+    if not (program := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("chromium is not on PATH")
+    with playwright.sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=program)
+
+
+@pytest.fixture
+def page(browser, made):
+    """The report in Chromium, without a network. No test may cause an error or a request."""
+    page, faults = browser.new_page(offline=True, viewport={"width": 1280, "height": 800}), []
+    page.on("console", lambda message: faults.append(message.text))
+    page.on("pageerror", faults.append)
+    page.on("request", lambda sent: sent.url.startswith("file:") or faults.append(sent.url))
+    page.goto(made.page.as_uri())
+    yield page
+    page.close()
+    assert faults == []
+
+
+@pytest.fixture
+def clinic(page):
+    """The view of the database."""
+    page.click("nav >> text=clinic")
+    page.wait_for_selector(".viewer[data-image]")
+    return page.locator("#db-clinic")
+
+
+def column(table, number):
+    return table.locator(f"tbody td:nth-child({number})").all_text_contents()
+
+
+def saved(page, button):
+    with page.expect_download() as download:
+        button.click()
+    return download.value.path().read_text("utf-8-sig")
+
+
+def test_the_page_opens_on_the_overview_with_names_as_text(page):
+    (view,) = page.locator("section:visible").all()
+    (table,) = view.locator("table:visible").all()
+    assert table.locator("th").all_text_contents() == ["Method", "Setting", "clinic"]
+    cells = dict(zip(column(table, 1), column(table, 3), strict=True))
+    assert set(cells) == {*NAMES, "Nguyen", "Second observer", "own:dark", "my drive net"}
+    assert "±" in cells["my drive net"]
+    view.get_by_role("button", name="AUC", exact=True).click()
+    assert view.locator("table:visible").get_attribute("aria-label") == "AUC"
+    assert page.locator("b, img").count() == 0
+
+
+def test_a_table_sorts_by_value_and_is_saved_as_sorted(page, clinic, tmp_path):
+    frame = clinic.locator(".table").first
+    for is_falling in (True, False):
+        frame.get_by_role("button", name="AUC").click()
+        values = [float(cell.split()[0].rstrip("†")) for cell in column(frame, 7)[:-2]]
+        assert values == sorted(values, reverse=is_falling) != values[::-1]
+        assert column(frame, 7)[-2:] == ["", ""]
+    rows = list(csv.DictReader(io.StringIO(saved(page, frame.get_by_role("button", name="CSV")))))
+    assert [row["Method"] for row in rows] == [
+        "'" * name.startswith("=") + name for name in column(frame, 1)
+    ]
+    assert [float(row["AUC"]) for row in rows[:-2]] == values
+    assert all(float(row["MCC low"]) <= float(row["MCC"]) <= float(row["MCC high"]) for row in rows)
+    assert [row["Method"] for row in rows if row["MCC sd"]] == ["my drive net"]
+    latex = saved(page, frame.get_by_role("button", name="LaTeX"))
+    lines = [line.split("&") for line in latex.splitlines() if line.endswith(r"\\")][1:-2]
+    assert [float(re.search(r"[\d.]+", line[6])[0]) for line in lines] == values
+    if shutil.which("pdflatex"):
+        document = rf"\documentclass{{article}}\begin{{document}}{latex}\end{{document}}"
+        (tmp_path / "a.tex").write_text(document, "utf-8")
+        subprocess.run(
+            ["pdflatex", "-halt-on-error", "a.tex"], check=True, stdin=subprocess.DEVNULL
+        )
+
+
+def test_any_image_shows_two_methods_errors_and_enlarges(page, clinic, made):
+    clinic.get_by_role("combobox", name="Left").select_option(label=NAMES[2])
+    clinic.get_by_role("combobox", name="Right").select_option(label="Nguyen")
+    clinic.get_by_text("Scores of each image").click()
+    clinic.get_by_role("button", name="e1", exact=True).click()
+    page.wait_for_selector(".viewer[data-image=e1]")
+    read = "c => [...c.getContext('2d').getImageData(0, 0, c.width, c.height).data].join(' ')"
+    canvases = clinic.locator("canvas").all()
+    for canvas, name in zip(canvases, (NAMES[2], "nguyen"), strict=False):
+        pixels = np.array(canvas.evaluate(read).split(), int).reshape(-1, 4)[:, :3]
+        areas = [(pixels == colour).all(axis=1).sum() for colour in (FOUND, FALSE_ALARM, MISSED)]
+        assert areas == list(made.records[name].images[1].counts[:3])
+    assert canvases[0].bounding_box()["y"] == canvases[1].bounding_box()["y"]
+    canvases[0].click(position={"x": 400, "y": 100})
+    assert page.locator("#enlarged canvas").first.bounding_box()["width"] > 1500
+    places = page.locator(".pane").evaluate_all("all => all.map((pane) => pane.scrollLeft)")
+    assert places[0] == places[1] > 500
+    page.keyboard.press("Escape")
+    clinic.get_by_role("combobox", name="Right").select_option(label="own:dark (0 of 4 images)")
+    clinic.get_by_text("Not drawn: a plug-in runs only if named").wait_for()
+
+
+def test_a_plot_zooms_and_hides_a_curve(page, clinic):
+    roc, speed = (clinic.locator(".chart").nth(number) for number in (0, 2))
+    curve = '[data-series="Nguyen"] polyline'
+
+    def extent():
+        return np.ptp(
+            [
+                float(point.split(",")[0])
+                for point in roc.locator(curve).get_attribute("points").split()
+            ]
+        )
+
+    before = extent()
+    roc.get_by_role("button", name="Zoom in").click()
+    assert extent() == pytest.approx(before / 0.6, rel=0.01)
+    roc.get_by_role("button", name="Reset").click()
+    area = roc.locator(".plot")
+    area.drag_to(area, source_position={"x": 60, "y": 20}, target_position={"x": 160, "y": 150})
+    assert extent() > 3 * before
+    marker = '[data-series="Nguyen"] polygon'
+    assert len({chart.locator(marker).get_attribute("fill") for chart in (roc, speed)}) == 1
+    roc.get_by_role("button", name="Nguyen").click()
+    assert clinic.locator('[data-series="Nguyen"]').count() == 0
+    assert roc.locator("polyline[stroke-width]").count() > 3
+
+
+def test_a_row_gives_its_command_and_a_method_its_reference(page, clinic, made):
+    clinic.locator("tr", has_text="Nguyen").first.get_by_role("button").press("Enter")
+    command = f"benchmark run --method nguyen --db {made.db} --split two-fold"
+    assert page.locator("#command pre").inner_text() == command
+    page.keyboard.press("Escape")
+    page.click("nav >> text=References")
+    assert "multi-scale line detection" in page.locator("#references dl").first.inner_text()
+    assert "@article{" in saved(page, page.get_by_role("button", name="Download BibTeX"))
+
+
+CUT_OFF = """() => [...document.querySelectorAll("main *:not(svg *)")].filter((element) => {
+  const { left, right, width } = element.getBoundingClientRect();
+  const spills = element.matches("td, th") && element.scrollWidth > element.clientWidth + 4;
+  return width && (spills || left < 0 || right > document.documentElement.clientWidth);
+}).map((element) => element.outerHTML.slice(0, 80))"""
+SETTLED = (
+    "new Promise((done) => [0, 1, 2].reduce((next) => () => requestAnimationFrame(next), done)())"
 )
 
 
-@pytest.fixture(scope="module")
-def browser(made):
-    """What one visit in headless Chromium saw."""
-    if not (program := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("chromium is not on PATH")
-    driver = made.results / "driver.html"
-    driver.write_text(DRIVER)
-    as_root = ["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
-    profile = f"--user-data-dir={made.root / 'profile'}"
-    command = [program, *FLAGS.split(), *as_root, profile, driver.as_uri()]
-    done = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=120, check=True)
-    seen = re.search(r"<pre>(.+?)</pre>", done.stdout)
-    assert seen, done.stderr
-    console = [line for line in done.stderr.splitlines() if ":CONSOLE" in line]
-    return SimpleNamespace(**json.loads(html.unescape(seen[1])), console=console)
+@pytest.mark.parametrize("width", [320, 800, 1280])
+def test_nothing_is_cut_off_and_headings_stay(page, width):
+    page.set_viewport_size({"width": width, "height": 500})
+    page.evaluate("document.querySelectorAll('details').forEach((part) => (part.open = true))")
+    for link in page.locator("nav a").all():
+        link.click()
+        page.evaluate(SETTLED)
+        assert page.evaluate(CUT_OFF) == []
+    page.click("nav >> text=clinic")
+    page.evaluate(SETTLED)
+    table = page.locator("#db-clinic table").first
+    table.evaluate("table => scrollBy(0, table.getBoundingClientRect().top + 100)")
+    top = page.evaluate("Math.max(document.querySelector('nav').getBoundingClientRect().bottom, 0)")
+    assert table.locator("thead").bounding_box()["y"] == pytest.approx(top, abs=1)
 
 
-def test_a_click_sorts_by_value_with_empty_cells_last(browser):
-    for falling, rising in (browser.mcc, browser.auc):
-        for cells, reverse in ((falling, True), (rising, False)):
-            values = [float(re.match(r"-?[\d.]+", one)[0]) for one in cells if one]
-            assert len(set(values)) > 2
-            assert values == sorted(values, reverse=reverse)
-    assert [cells[-1] for cells in browser.auc] == ["", ""]
-
-
-def test_a_tab_shows_its_panel_alone(browser):
-    label, *shown = browser.tab
-    assert shown == [label]
-
-
-def test_the_page_has_no_error_and_no_broken_picture(browser):
-    (line,) = browser.console  # script errors and refused requests would be here too
-    assert "driven" in line
-    assert browser.broken == 0
-
-
-def test_no_request_leaves_the_page(browser):
-    assert browser.requests == []
-    assert set(browser.addresses) <= set(browser.anchors)
-
-
-def test_nothing_overflows_a_phone_or_a_desktop(browser):
-    assert browser.overflow == [0] * 4
-
-
-def test_names_stay_text_in_the_browser(browser):
-    assert set(NAMES) < set(browser.names)
-    assert browser.injected == 0
-
-
-def test_the_overlay_of_a_noisy_prediction_is_drawn():
-    size = (400, 400)
-    region, rng = np.ones(size, bool), np.random.default_rng(0)
-    sample = SimpleNamespace(image=np.zeros((*size, 3), np.uint8), reference=rng.random(size) < 0.5)
-    picture = error_picture(sample, rng.random(size) < 0.5, region)
-    assert np.asarray(Image.open(io.BytesIO(picture.jpeg))).shape == (*size, 3)
+def test_the_keyboard_reaches_every_control_and_its_focus_shows(page):
+    for _ in range(page.locator(":is(a, button, summary):visible").count()):
+        page.keyboard.press("Tab")
+        focused = page.locator(":is(a, button, summary):focus")
+        assert focused.evaluate("element => getComputedStyle(element).outline").endswith("solid 3px")
