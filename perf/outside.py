@@ -1,4 +1,4 @@
-"""The speed of `score` and `report`, as whole commands."""
+"""The speed of `score`, `report` and `figure`, as whole commands."""
 
 import tempfile
 from collections.abc import Iterator
@@ -32,5 +32,12 @@ def outside(bench: Bench) -> Iterator[Figure]:
 def report(bench: Bench) -> Iterator[Figure]:
     page = bench.scratch / "report.html"
     elapsed, _ = command("report", "--results", STUDY, "--data", bench.data, "--out", page)
-    yield at_most("report of the whole study", elapsed, 30, "s")
+    yield at_most("report of the whole study", elapsed, 20, "s")
     yield at_most("its size", page.stat().st_size / 1e6, 15, "MB")
+    methods = [f"--method={name}" for name in ("azzopardi", "nguyen", "bankhead")]
+    figure = ["figure", "--db", bench.small_name, *methods, "--data", bench.data]
+    figure += ["--results", tempfile.mkdtemp(dir=bench.scratch), "--out", bench.scratch / "a.pdf"]
+    # The first command also scores the methods, and the second finds their records.
+    for words in ("scoring them first", "from their records"):
+        elapsed, _ = command(*figure)
+        yield at_most(f"figure of three methods on {bench.small_name}, {words}", elapsed, 5, "s")

@@ -153,7 +153,7 @@ def report(
     jobs: int | None = None,
     progress: bool = False,
 ) -> Path:
-    """Write one HTML page of tables, curves and error overlays. It works offline.
+    """Write one HTML page of tables, curves and errors side by side. It works offline.
 
     Parameters
     ----------
@@ -168,7 +168,7 @@ def report(
     out : path, optional
         The page's file. By default report.html in the first results folder.
     figures : path, optional
-        Also write each figure into this folder.
+        Also write each plot into this folder.
     figure_format : str, optional
         The format of those files: pdf (the default), svg or png.
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import cycle
 from operator import attrgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -182,7 +182,7 @@ def draw_plots(
 ) -> Figure:
     """Return a figure with a panel for each plot, above one legend of so many `columns`."""
     figure, found = panels(len(plots), size)
-    named = {}
+    named: dict[str, Line2D] = {}
     for plot, axes in zip(plots, found, strict=True):
         named |= _draw(axes, plot)
     add_legend(figure, named, columns, 9)
@@ -194,8 +194,12 @@ def _draw(axes: Axes, plot: Plot) -> dict[str, Line2D]:
     """Draw a plot, and return its legend. The first series lie on top."""
     named = {}
     for number, series in enumerate(plot.series):
-        style = {"color": series.colour, "marker": series.marker, "linestyle": series.dashes}
-        style["fillstyle"] = "full" if series.dashes == "-" else "none"
+        style: dict[str, Any] = {
+            "color": series.colour,
+            "marker": series.marker,
+            "linestyle": series.dashes,
+            "fillstyle": "full" if series.dashes == "-" else "none",
+        }
         size = 11 if series.marker == "*" else 3.5 if series.hints else 5.5
         height = 3 - number / len(plot.series)
         line, points = (np.reshape(own, (-1, 2)).T for own in (series.line, series.points))

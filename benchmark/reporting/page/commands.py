@@ -11,6 +11,7 @@ from benchmark.reporting.repeating import is_outside
 from benchmark.running.outside.given import IN_MEMORY
 from benchmark.settings.params import PREDICTION_RIVALS
 from benchmark.storage.records import Record
+from databases.builtin import ALL
 from databases.catalog import builtin_name
 from methods.parameters import typed
 from methods.registry import CLASSICAL, LONG_TRAINING
@@ -82,8 +83,9 @@ def _lines(run: Record, searches: Sequence[Outcome]) -> Iterator[str]:
         objective,
         ("--model" if params.model else "--init", model or None),
     ]
-    setting += [*_assignments("--set", contender.changes or {}), ("--seed", contender.seed or None)]
-    yield _line("run", [("--method", run.method), *shared, *setting])
+    changes = _assignments("--set", contender.changes or {})
+    seed = "--seed", contender.seed or None
+    yield _line("run", [("--method", run.method), *shared, *setting, *changes, seed])
 
 
 def _tune_lines(run: Record, searches: Sequence[Outcome], source: str | None) -> Iterator[str]:
@@ -99,9 +101,9 @@ def _tune_lines(run: Record, searches: Sequence[Outcome], source: str | None) ->
         and search.params(run.contender.changes or {}).restriction == params.restriction
     )
     request = next(requests, {})
-    is_studied = builtin_name(source) if source else protocol.split == "standard"
-    is_studied = is_studied and (source or not protocol.location) and builtin_method(run)
-    if is_studied and not (params.restriction or request.get("seed")):
+    is_standard = not protocol.location and protocol.split == "standard"
+    is_studied = builtin_name(source or protocol.database) in ALL and (source or is_standard)
+    if is_studied and builtin_method(run) and not (params.restriction or request.get("seed")):
         return
     if params.restriction and not request:
         yield f"# The search is not in these folders. Restrict it again: {params.restriction!r}."

@@ -79,7 +79,8 @@ def viewers(
     results: Sequence[Path],
     context: Context,
 ) -> list[Viewer]:
-    found, cells = [], []
+    found: list[Viewer] = []
+    cells: list[_Cell] = []
     for number, group in enumerate(groups):
         rows = _rows(group, repeater)
         ids = best_first(rows)

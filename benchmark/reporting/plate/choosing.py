@@ -122,7 +122,7 @@ def _request(name: str, stored: Sequence[Record], options: Options) -> tuple[str
     if method in LONG_TRAINING and not params.model:
         raise BenchmarkError(
             f"{name} has no record here, and takes long to train. Make one with `benchmark run`, "
-            f"or name a shipped model, as in compact@shipped."
+            "or name a shipped model as METHOD@shipped."
         )
     objective = params.objective or "acc"
     model = params.model or None

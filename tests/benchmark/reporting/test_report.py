@@ -487,4 +487,6 @@ def test_the_keyboard_reaches_every_control_and_its_focus_shows(page):
     for _ in range(page.locator(":is(a, button, summary):visible").count()):
         page.keyboard.press("Tab")
         focused = page.locator(":is(a, button, summary):focus")
-        assert focused.evaluate("element => getComputedStyle(element).outline").endswith("solid 3px")
+        assert focused.evaluate("element => getComputedStyle(element).outline").endswith(
+            "solid 3px"
+        )
