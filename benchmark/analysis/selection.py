@@ -106,7 +106,7 @@ def _run_name(record: Record) -> tuple[object, ...]:
 
 
 def _has(record: Record, protocol: dict[str, str]) -> bool:
-    return all(getattr(record.protocol, field) == value for field, value in protocol.items())
+    return all(record.has(field, value) for field, value in protocol.items())
 
 
 def _require_fair(runs: Sequence[Record], name: str) -> None:

@@ -151,6 +151,11 @@ class Record:
     def identity(self) -> str:
         return value_digest(self.request, [(image.id, image.key) for image in self.images])
 
+    def has(self, option: str, value: str) -> bool:
+        """Whether --split, --region or --average had this value. A split's file names it too."""
+        is_file = str(Path(value).expanduser().absolute()) == self.provenance.get(f"{option}_file")
+        return is_file or value.lower() == str(getattr(self.protocol, option)).lower()
+
     def folder(self, results: Path) -> Path:
         name = f"{folder_name(self.contender.method)}-{self.identity[:12]}"
         return results / folder_name(self.protocol.database) / name

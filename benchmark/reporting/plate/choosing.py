@@ -84,13 +84,8 @@ def _stored(
         record
         for record in records
         if record.protocol.place in places
-        and all(value is None or _has(record, field, value) for field, value in wanted.items())
+        and all(value is None or record.has(field, value) for field, value in wanted.items())
     ]
-
-
-def _has(record: Record, field: str, value: str) -> bool:
-    is_file = str(Path(value).expanduser().absolute()) == record.provenance.get(f"{field}_file")
-    return is_file or value.lower() == getattr(record.protocol, field).lower()
 
 
 def _matching(records: Sequence[Record], name: str) -> list[Record]:

@@ -91,8 +91,8 @@ def predicted_ids(given: Given, database: Database) -> set[str]:
         like = Ids(ids).in_name(str(unknown[0])) or list(ids)
         more = f" (nor are {len(unknown) - 1} more keys)" * (len(unknown) > 1)
         raise BenchmarkError(
-            f"{unknown[0]!r} is no id of {database.name}{more}. Use `sample.id` as the key: text "
-            f"such as {like[0]!r}. Nothing was scored."
+            f"{unknown[0]!r} is no id of {database.name} in its {database.split} split{more}. "
+            f"Use `sample.id` as the key: text such as {like[0]!r}. Nothing was scored."
         )
     return set(given)
 

@@ -101,7 +101,7 @@ def test_a_data_loader_with_a_worker_makes_batches(folder_db):
 def test_the_example_learns_the_phantom_under_two_seeds(monkeypatch, capsys):
     pytest.importorskip("torch", reason="the extra `nets` is not installed")
     assert len(EXAMPLE.read_text().splitlines()) < 60
-    monkeypatch.setattr(sys, "argv", ["own_network.py", "phantom", "60"])
+    monkeypatch.setattr(sys, "argv", ["own_network.py", "phantom", "100"])
     runpy.run_path(str(EXAMPLE), run_name="__main__")
     out = capsys.readouterr().out
     assert "own-network" in out and "second-observer" in out

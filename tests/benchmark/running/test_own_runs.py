@@ -104,6 +104,13 @@ def test_a_name_that_both_sides_use_means_the_test_image(folder_db):
         assert benchmark.score(folder_db / predictions, folder_db).mcc[0] == 100
 
 
+def test_a_splits_file_names_its_records(folder_db):
+    Path("mine.csv").write_text("id,split\n01,train\n1,train\n10,test\n11,test")
+    for split in (Path("mine.csv"), None):
+        benchmark.score(noisy(folder_db), folder_db, "mine", split=split)
+    assert list(benchmark.table(split="mine.csv").images) == [2, 2]
+
+
 def test_a_seed_adds_a_run_and_the_same_seed_replaces_it(folder_db):
     for seed, noise in [(0, 0), (np.int64(1), 1), (0, 2)]:
         last = benchmark.score(noisy(folder_db, noise), folder_db, "mine", seed=seed)
