@@ -42,17 +42,17 @@ def _row_name(record: Record) -> tuple[str, str]:
 
 def _moved(run: Record, target: Record) -> Record:
     """Return a run of the study under the protocol of `target`, or marked as refused."""
-    if reason := next(_objections(run, target), ""):
-        return replace(
-            run, protocol=target.protocol, provenance={**run.provenance, "refused": reason}
-        )
+    reason = next(_objections(run, target), "")
+    added = {"refused": reason, "split_file": target.provenance.get("split_file")}
+    moved = replace(run, protocol=target.protocol, provenance={**run.provenance, **added})
+    if reason:
+        return moved
     origin = "from the study"
     if run.protocol.split != target.protocol.split:
         origin += f", cut to these images from its {run.protocol.split} split"
         origin += ", whose training images fitted it" * _is_fitted(run)
     contender = replace(run.contender, note="; ".join(filter(None, [run.contender.note, origin])))
-    cut = cut_to(run, (image.id for image in target.images))
-    return replace(cut, protocol=target.protocol, contender=contender)
+    return cut_to(replace(moved, contender=contender), (image.id for image in target.images))
 
 
 def _objections(run: Record, target: Record) -> Iterator[str]:

@@ -97,6 +97,16 @@ def mostly_higher(first: Record, second: Record, score: str) -> bool:
     return ranks_are_positive(per_image(first, score) - per_image(second, score), first.subjects)
 
 
+def has_too_few_subjects(record: Record, tests: int) -> bool:
+    """Whether even the least p of Wilcoxon's test is too large, once corrected for `tests`."""
+    return tests * 2 * 0.5 ** len(set(record.subjects)) > LEVEL
+
+
+def competes(record: Record) -> bool:
+    """Whether a row is ranked. The second observer is not, nor one that was trained elsewhere."""
+    return not (record.is_observer or trained_elsewhere(record))
+
+
 def runs_overlap(first: Record, second: Record, score: str) -> bool:
     """Whether the choice of seeds could turn the order of two rows. Never for two single runs."""
     if len(runs_of(first)) == len(runs_of(second)) == 1:
@@ -108,13 +118,11 @@ def runs_overlap(first: Record, second: Record, score: str) -> bool:
 def standings(records: Sequence[Record], score: str) -> list[Standing]:
     """Return which rows of a protocol lead in a score, and which are level with the best.
 
-    Each group of images is ranked alone. The second observer is no method, a row that was trained
-    elsewhere is not ranked, and a lone method leads none.
+    Each group of images is ranked alone, and a lone method leads none.
     """
     groups: dict[str, dict[int, float]] = {}
     for position, record in enumerate(records if is_ranked(score) else ()):
-        competes = not (record.is_observer or trained_elsewhere(record))
-        if competes and (value := figures(record).get(score)) is not None:
+        if competes(record) and (value := figures(record).get(score)) is not None:
             groups.setdefault(group_of(record), {})[position] = value
     found: list[Standing] = [""] * len(records)
     for values in (values for values in groups.values() if len(values) > 1):

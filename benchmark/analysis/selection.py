@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from os import fspath
 from pathlib import Path
 
 from benchmark.analysis.baselines import refusal, study_beside
@@ -16,7 +17,7 @@ from benchmark.analysis.rows import (
 )
 from benchmark.base.console import say
 from benchmark.base.errors import BenchmarkError, require_known
-from benchmark.base.options import DEFAULT_RESULTS
+from benchmark.base.options import DEFAULT_RESULTS, Name
 from benchmark.settings.plugins import plugin_name
 from benchmark.storage import study_rows
 from benchmark.storage.records import Record, read_records
@@ -36,7 +37,7 @@ def select(
     methods: Sequence[str] = (),
     *,
     with_study: bool = False,
-    split: str | None = None,
+    split: Name | None = None,
     region: str | None = None,
     average: str | None = None,
     by: str | None = None,
@@ -58,6 +59,9 @@ def select(
     runs = [
         run for run in runs if id(run) in wanted or (run.is_observer and run.protocol in tables)
     ]
+    for name in databases:
+        if not places_named(name, {protocol.place for protocol in tables}):
+            say(f"None of these methods has a row on {name}.")
     if by == "seed":
         return [as_row([run]) for run in runs]
     rows = merge_seeds(runs)
@@ -72,7 +76,7 @@ def select(
 
 
 def _runs(
-    results: Sequence[Path], databases: Sequence[str], with_study: bool, **protocol: str | None
+    results: Sequence[Path], databases: Sequence[str], with_study: bool, **protocol: Name | None
 ) -> list[Record]:
     """Return the runs of these databases in table order, with the study's that are refused."""
     stored: dict[tuple[object, ...], Record] = {}
@@ -89,7 +93,7 @@ def _runs(
             require_known("database of these records", name, sorted({name for name, _ in present}))
     places = {place for name in databases or ["all"] for place in places_named(name, present)}
     own, study = ([run for run in runs if run.protocol.place in places] for runs in (own, study))
-    wanted = {field: value for field, value in protocol.items() if value is not None}
+    wanted = {field: fspath(value) for field, value in protocol.items() if value is not None}
     runs = [*own, *study_beside([run for run in own if _has(run, wanted)], study)]
     for field, value in wanted.items():
         known = dict.fromkeys(getattr(run.protocol, field) for run in runs)
@@ -195,7 +199,7 @@ def rows_to_compare(
     results: Sequence[Path],
     *,
     with_study: bool = False,
-    split: str | None = None,
+    split: Name | None = None,
     region: str | None = None,
     average: str | None = None,
 ) -> list[Row]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from os import fspath
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from benchmark.api.signatures import public, unchanged
 from benchmark.base.errors import BenchmarkError
@@ -26,7 +26,7 @@ def table(
     per_image: bool = False,
     by: str | None = None,
     with_study: bool = False,
-    split: str | None = None,
+    split: Name | None = None,
     region: str | None = None,
     average: str | None = None,
     results: Name | Sequence[Name] = DEFAULT_RESULTS,
@@ -45,7 +45,7 @@ def table(
         group for a row per group of images, or seed for a row per run.
     with_study : bool
         Add the study's rows, which come with the package.
-    split : str, optional
+    split : str or path, optional
         Only the records of this split.
     region : str, optional
         Only those of this region: fov or frame.
@@ -66,7 +66,7 @@ def table(
     from benchmark.analysis.rows import image_rows, row
     from benchmark.analysis.selection import select
 
-    protocol = {"split": split, "region": region, "average": average}
+    protocol: dict[str, Any] = {"split": split, "region": region, "average": average}
     rows = select(
         _folders(results), listed(db), listed(method), with_study=with_study, by=by, **protocol
     )
@@ -97,7 +97,7 @@ def compare(
     *,
     scores: str | Sequence[str] = (),
     with_study: bool = False,
-    split: str | None = None,
+    split: Name | None = None,
     region: str | None = None,
     average: str | None = None,
     results: Name | Sequence[Name] = DEFAULT_RESULTS,
@@ -116,7 +116,7 @@ def compare(
         Test only these scores, such as mcc. By default all.
     with_study : bool
         Also find A and B among the study's rows, which come with the package.
-    split : str, optional
+    split : str or path, optional
         Needed if the records differ in their split.
     region : str, optional
         fov or frame, if the records differ in it.
@@ -133,7 +133,7 @@ def compare(
     from benchmark.analysis.selection import rows_to_compare
     from benchmark.reporting import comparison
 
-    protocol = {"split": split, "region": region, "average": average}
+    protocol: dict[str, Any] = {"split": split, "region": region, "average": average}
     names = [a, *listed(b)]
     rows = rows_to_compare(names, fspath(db), _folders(results), with_study=with_study, **protocol)
     return comparison.compare(rows, listed(scores))

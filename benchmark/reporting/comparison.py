@@ -7,6 +7,7 @@ from benchmark.analysis.comparing import (
     Difference,
     Interval,
     differences,
+    has_too_few_subjects,
     mostly_higher,
     runs_overlap,
     score_interval,
@@ -104,7 +105,7 @@ def render_differences(found: Sequence[Difference], form: str) -> str:
         "still exist.",
         *_training_notes(rows),
     ]
-    if len(found) * 2 / 2 ** len(set(first.subjects)) > LEVEL:  # the least p that the test can give
+    if has_too_few_subjects(first, len(found)):
         notes.append("With so few images or subjects for these rows, no difference can be shown.")
     header = ["Against B", "Score", "A is", "A", "B", "A less B", "p", "Holm p"]
     title = f"A: {_name(first)}, on {database_title(first)}"

@@ -95,9 +95,10 @@ def _table(
         cells = {(_column(row), score): marked[id(row), score] for row in line for score in scores}
         if any(cells.values()):
             method = line[0].method if ids else method_name(line[0])
-            setting = _setting(line[0], ids) + seed_count(line[0]) * _has_one_count(line)
+            setting, seeds = _setting(line[0], ids), seed_count(line[0]) * _has_one_count(line)
+            setting += seeds if setting else seeds.strip(" ()")
             numbers = (cells.get((column, score), "") for column in members for score in scores)
-            body.append([method, setting.strip(), *numbers])
+            body.append([method, setting, *numbers])
     names = _protocol_names([*dict.fromkeys(protocol for protocol, _ in members)], ids)
     headings = [
         f"{names[protocol]}, {group}" if group else names[protocol] for protocol, group in members

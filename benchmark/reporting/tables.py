@@ -1,10 +1,11 @@
 """Records as tables of scores: one table per protocol, so that all rows of a table compare."""
 
 import json
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
 
-from benchmark.analysis.comparing import shown_scores, standings
+from benchmark.analysis.comparing import competes, has_too_few_subjects, shown_scores, standings
 from benchmark.analysis.rows import (
     deviation,
     figures,
@@ -17,6 +18,7 @@ from benchmark.analysis.rows import (
 )
 from benchmark.base.errors import require_known
 from benchmark.reporting.markup import RENDERERS, Marked, Table
+from benchmark.reporting.references import database_name
 from benchmark.scoring.registry import score_titles
 from benchmark.storage.records import Protocol, Record
 from benchmark.storage.spreadsheet import csv_text
@@ -82,8 +84,16 @@ def reading_notes(records: Sequence[Record], cells: Iterable[str]) -> list[str]:
     """Return what explains the marks, the seeds and the unranked rows, where there are any."""
     has_marks = any(getattr(cell, "standing", "") for cell in cells)
     has_seeds = any(len(runs_of(record)) > 1 for record in records)
+    ranked = Counter((row.protocol, group_of(row)) for row in records if competes(row))
+    small = {
+        database_name(row.protocol): None
+        for row in records
+        if has_too_few_subjects(row, ranked[row.protocol, group_of(row)] - 1)
+    }
     notes = [
         MARKS_NOTE * has_marks,
+        f"On {', '.join(small)}, too few subjects are scored for this test to show any difference."
+        * (has_marks and bool(small)),
         SEEDS_NOTE * has_seeds,
         "† also marks a row whose runs overlap with those of the best." * (has_marks and has_seeds),
         "Rows trained on another database, or on none, are not ranked."

@@ -108,7 +108,7 @@ def test_seeds_are_one_row_with_their_mean_deviation_and_count(store, cli):
     assert benchmark.table("drive", by="seed")["f1"].tolist() == pytest.approx(means)
     assert benchmark.table("drive", "mine@seed 1")["f1"].tolist() == pytest.approx(means[1:2])
     apart = cli("table", "--show", "summary", "--by", "seed", "--score", "f1").out
-    assert f"{means[2]:.2f}" in line_of(apart, "(seed 2)")
+    assert f"{means[2]:.2f}" in line_of(apart, "seed 2")
     store("stare")
     assert "3 on DRIVE and 1 on STARE" in cli("table", "--show", "summary").out
 
@@ -209,6 +209,27 @@ def test_every_table_says_that_a_split_parts_a_subject(store, cli):
         assert warning in cli("table", "--show", view, "--format", "latex").out
     for form in ("text", "json"):
         assert warning in cli("compare", "a", "b", "--db", "chase", "--format", form).out
+
+
+def test_a_split_file_names_the_studys_rows_that_join_it(store):
+    store("chase", name="whole")
+    store("chase", name="part", ids=LAST_EIGHT, split="s.csv (abcdef)")
+    (run,) = (run for run in read_records(DEFAULT_RESULTS) if run.method == "part")
+    provenance = {**run.provenance, "split_file": str(Path("s.csv").absolute())}
+    write_record(replace(run, provenance=provenance), DEFAULT_RESULTS)
+    rows = benchmark.table(
+        "chase", ["part", "nguyen@published"], split=Path("s.csv"), with_study=True
+    )
+    assert rows["images"].tolist() == [8, 8, 8]
+
+
+@pytest.mark.parametrize(("ids", "is_hopeless"), [(LAST_EIGHT, True), (None, False)])
+def test_ties_that_only_the_lack_of_subjects_makes_are_explained(ids, is_hopeless, store, cli):
+    store("chase", 0.9, "good", ids=ids)
+    store("chase", 0.0, "poor", ids=ids)
+    for view in ("scores", "summary"):
+        text = cli("table", "--show", view, "--score", "f1").out
+        assert ("†" in line_of(text, "| poor")) == ("too few subjects" in text) == is_hopeless
 
 
 def test_the_shipped_scores_are_the_studys_and_small():
