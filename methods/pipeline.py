@@ -16,6 +16,8 @@ class Segmentation:
     mask: Mask  # the vessels; none lies outside the FOV
     fov: Mask
     blank: bool = False  # the photograph showed nothing inside its FOV
+    quality: float | None = None  # of a network's mask: its expected F1, from 0 to 1
+    doubt: str = ""  # why a network's mask should not be trusted
 
 
 def segment(method: Method, image: Image, fov: Mask, model: Model) -> Segmentation:

@@ -63,7 +63,8 @@ def segment(
     Returns
     -------
     Segmentation
-        Has `score`, `mask` and `fov`, each H x W, and `blank`.
+        Has `score`, `mask` and `fov`, each H x W, and `blank`. A network's also has `quality`,
+        the F1 to expect from 0 to 1, and `doubt`, which is empty or says why not to trust it.
     """
     segmenter = make_segmenter(method, parameters, params, model, objective)
     return segmenter(*_with_fov(image, fov))

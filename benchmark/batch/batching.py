@@ -1,5 +1,6 @@
 """Do a task on every image. A batch resumes, and outlives bad files and dying workers."""
 
+from bisect import insort
 from collections import Counter
 from collections.abc import Container, Iterator, Sequence
 from contextlib import closing
@@ -21,6 +22,7 @@ from benchmark.execution.resuming import open_run, resuming_message
 from benchmark.storage.files import remove_file
 
 _TASKS = (SegmentTask, WidthsTask)
+_NAMED = 5  # files of the lowest quality, in the summary
 _DIED = "Its worker died twice on it, perhaps for lack of memory. Try fewer --jobs."
 
 
@@ -30,9 +32,13 @@ class Tally:
     statuses: Counter[str] = field(default_factory=Counter)
     reused: int = 0
     first_failure: str = ""
+    worst: list[tuple[float, str, str]] = field(default_factory=list)  # quality, file, reason
 
     def add(self, item: Item) -> None:
         self.statuses[str(item.row["status"])] += 1
+        if (quality := item.row.get("quality")) is not None:
+            insort(self.worst, (float(quality), item.picture, str(item.row["reason"])))
+            del self.worst[_NAMED:]
         if item.failed and not self.first_failure:
             reason = str(item.row["reason"])
             self.first_failure = reason if item.picture in reason else f"{item.picture}: {reason}"

@@ -9,11 +9,12 @@ import numpy as np
 
 from benchmark.base.errors import require_known
 from benchmark.base.options import expand
-from benchmark.batch.task import Cell, Outcome, backdrop, origin_of
+from benchmark.batch.task import Cell, Outcome, backdrop, origin_of, quality_of
 from benchmark.running.segmenter import Segmenter
 from benchmark.storage.overlays import vessel_overlay
 from benchmark.storage.pictures import npy_bytes, png_bytes
 from methods.arrays import Image, Mask
+from methods.pipeline import Segmentation
 
 # Percent of the FOV. The first observers of the five databases mark 4.5 to 16.8.
 PLAUSIBLE = (3, 25)
@@ -29,7 +30,7 @@ class SegmentTask:
         "fov": ".png",
         "overlays": ".png",
     }
-    columns: ClassVar[Sequence[str]] = ("method", "vessel_percent")
+    columns: ClassVar[Sequence[str]] = ("method", "vessel_percent", "quality")
 
     segmenter: Segmenter
     save: Sequence[str] = ()
@@ -58,11 +59,17 @@ class SegmentTask:
                 vessel_overlay(backdrop(picture, image, fov), result.mask)
             ),
         }
-        percent = 100 * int(np.count_nonzero(result.mask)) / max(int(np.count_nonzero(fov)), 1)
-        doubt = ""
+        row = {"vessel_percent": round(_vessel_percent(result), 3), **quality_of(result)}
+        return Outcome(row, {kind: encoders[kind]() for kind in self.kinds}, self.doubts(result))
+
+    @staticmethod
+    def doubts(result: Segmentation) -> list[str]:
         if result.blank:
-            doubt = "blank, so nothing is marked"
-        elif not PLAUSIBLE[0] <= percent <= PLAUSIBLE[1]:
-            doubt = f"implausible vessel share of {percent:.1f} %"
-        files = {kind: encoders[kind]() for kind in self.kinds}
-        return Outcome({"vessel_percent": round(percent, 3)}, files, doubt)
+            return ["blank, so nothing is marked"]
+        if PLAUSIBLE[0] <= (percent := _vessel_percent(result)) <= PLAUSIBLE[1]:
+            return [result.doubt]
+        return [result.doubt, f"implausible vessel share of {percent:.1f} %"]
+
+
+def _vessel_percent(result: Segmentation) -> float:
+    return 100 * int(np.count_nonzero(result.mask)) / max(int(np.count_nonzero(result.fov)), 1)

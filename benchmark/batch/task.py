@@ -18,6 +18,7 @@ from databases.errors import DataError
 from databases.fov import estimate_fov, shows_several_eyes
 from databases.images import read_image
 from methods.arrays import Image, Mask
+from methods.pipeline import Segmentation
 
 NEARLY_BLACK = 12  # mean green level in the FOV
 type Cell = str | int | float | None  # with `int`, so that the ledger reads whole numbers as such
@@ -28,7 +29,7 @@ ORIGIN_COLUMNS = ("method", "method_version", "model", "model_digest", "version"
 class Outcome:
     row: Mapping[str, Cell]  # by column of the status table
     files: Mapping[str, bytes] = field(default_factory=dict)  # by kind
-    doubt: str = ""  # why the image is worth a look
+    doubts: Sequence[str] = ()  # why the image is worth a look
 
 
 class Task(Protocol):
@@ -60,6 +61,10 @@ def origin_of(segmenter: Segmenter) -> dict[str, Cell]:
     return cells | ({"model": segmenter.source, "model_digest": model.digest} if model else {})
 
 
+def quality_of(result: Segmentation) -> dict[str, Cell]:
+    return {} if result.quality is None else {"quality": round(result.quality, 3)}
+
+
 def backdrop(picture: str, image: Image, fov: Mask) -> Image:
     """Return what overlays are drawn on. Beside the FOV, DICOM may show the patient's name."""
     return image * fov[..., None] if is_dicom(Path(picture)) else image
@@ -75,7 +80,7 @@ def attempt(task: Task, picture: str) -> Outcome:
         image = read_image(Path(picture))
         fov = estimate_fov(image)
         found = task(picture, image, fov)
-        doubts = "; ".join(filter(None, [*_doubts(image, fov), found.doubt]))
+        doubts = "; ".join(filter(None, [*doubts_about(image, fov), *found.doubts]))
     except DataError as error:
         return failure(str(error))
     except Exception as error:  # whatever one picture provokes, the others go on
@@ -112,7 +117,7 @@ def reads_as_before(picture: str, row: Mapping[str, Cell]) -> bool:
     return bool(same_fov) and not shows_several_eyes(image)
 
 
-def _doubts(image: Image, fov: Mask) -> list[str]:
+def doubts_about(image: Image, fov: Mask) -> list[str]:
     if not fov.any():
         return ["no FOV found: the picture is black"]
     doubts = ["no FOV found, so the whole frame was taken for it"] if fov.all() else []

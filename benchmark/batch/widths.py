@@ -9,7 +9,7 @@ from typing import ClassVar
 import numpy as np
 
 from benchmark.base.digests import file_digest, value_digest
-from benchmark.batch.task import Cell, Outcome, backdrop, origin_of
+from benchmark.batch.task import Cell, Outcome, backdrop, origin_of, quality_of
 from benchmark.running.segmenter import Segmenter
 from benchmark.settings.vessel_widths import (
     LENGTH_LIMIT,
@@ -49,6 +49,7 @@ class WidthsTask:
     columns: ClassVar[Sequence[str]] = (
         *("segments", "mean_width", "median_width"),
         *(field.name for field in fields(Measures)),
+        "quality",
     )
 
     # What locates the vessels: a method, each picture's mask, or None for Bankhead's own mask.
@@ -82,10 +83,13 @@ class WidthsTask:
         return {"method": Bankhead.name, "method_version": str(Bankhead.version)}
 
     def __call__(self, picture: str, image: Image, fov: Mask) -> Outcome:
+        row: dict[str, Cell] = {}
+        vessels, doubts = None, []
         if isinstance(self.locator, Mapping):
-            vessels: Mask | None = _read_vessels(self.locator[picture], fov)
-        else:
-            vessels = self.locator(image, fov).mask if self.locator else None
+            vessels = _read_vessels(self.locator[picture], fov)
+        elif self.locator:
+            result = self.locator(image, fov)
+            vessels, row, doubts = result.mask, quality_of(result), [result.doubt]
         segments = widths_at_scale(image, fov, self.min_length, vessels)
         files = {
             "segments": _table(SEGMENT_COLUMNS, map(_summary, segments)),
@@ -101,8 +105,10 @@ class WidthsTask:
             "median_width": median,
             **measures,
         }
-        row = {name: round(value, 4) for name, value in figures.items() if not math.isnan(value)}
-        return Outcome(row, files, "" if segments else "no vessel is long enough to measure")
+        row |= {name: round(value, 4) for name, value in figures.items() if not math.isnan(value)}
+        if not segments:
+            doubts.append("no vessel is long enough to measure")
+        return Outcome(row, files, doubts)
 
 
 def _read_vessels(path: Path, fov: Mask) -> Mask:

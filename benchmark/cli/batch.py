@@ -72,6 +72,10 @@ def widths(
 def _print_tally(tally: Tally) -> None:
     counts = ", ".join(f"{tally.statuses[name]} {name}" for name in ("done", "flagged", "failed"))
     print(f"{counts}; {tally.reused} unchanged since an earlier run. See {tally.table}.")
+    if tally.worst:
+        print("Lowest quality (the F1 to expect, from 0 to 1):")
+    for quality, picture, reason in tally.worst:
+        print(f"  {quality:.2f}  {picture}" + f"  ({reason})" * bool(reason))
     if failed := tally.statuses["failed"]:
         raise BenchmarkError(
             f"{failed} of {tally.statuses.total()} failed. The first: {tally.first_failure}"

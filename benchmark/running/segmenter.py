@@ -1,8 +1,9 @@
 """A method with its setting and model, for images outside a database."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from os import fspath
 
 from benchmark.base.digests import value_digest
@@ -20,15 +21,19 @@ from benchmark.settings.setting import (
     fov_width,
     published,
 )
-from benchmark.storage.models import TrainedModel
+from benchmark.storage.models import SHIPPED, TrainedModel
 from benchmark.storage.saved_settings import saved_setting
 from methods import pipeline
 from methods.arrays import Image, Mask
 from methods.bankhead import Bankhead
 from methods.contract import PREPROCESS
+from methods.networks.quality import QualityModel
+from methods.networks.settings import Network
 from methods.pipeline import Segmentation
 from methods.registry import DEFAULT
 from methods.supervised import Supervised
+
+SHIPPED_QUALITY = SHIPPED / "quality.json"
 
 
 @dataclass(frozen=True)
@@ -46,7 +51,12 @@ class Segmenter:
             if model:
                 setting, model = with_model(setting, self.source)
         method = setting.for_width(fov_width(fov))
-        return pipeline.segment(method, image, fov, model.arrays if model else {})
+        result = pipeline.segment(method, image, fov, model.arrays if model else {})
+        return self.grader.graded(image, result) if self.grader else result
+
+    @property
+    def grader(self) -> QualityModel | None:
+        return _shipped_grader() if issubclass(self.setting.method, Network) else None
 
     @cached_property
     def identity(self) -> str:
@@ -55,7 +65,12 @@ class Segmenter:
         predicted = self.models and [(p.predictors, asdict(p.search)) for p in self.models.points]
         model = self.model and self.model.digest
         parts = method.name, method.version, anchors, setting.changes, model, predicted
-        return value_digest(*parts)
+        return value_digest(*parts, *([asdict(self.grader)] if self.grader else []))
+
+
+@cache
+def _shipped_grader() -> QualityModel:
+    return QualityModel(**json.loads(SHIPPED_QUALITY.read_bytes()))
 
 
 def make_segmenter(

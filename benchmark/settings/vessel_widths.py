@@ -48,8 +48,8 @@ def measures_at_scale(
 ) -> Measures:
     """Measure the whole image. `segments` are those of `widths_at_scale`, if they are at hand."""
     if (ratio := WIDEST_MEASURED / max(fov_width(fov), 1)) < 1:
-        image, fov, segments = _shrunk(image, ratio), _shrunk_mask(fov, ratio), None
-        vessels = None if vessels is None else _shrunk_mask(vessels, ratio)
+        image, fov, segments = shrunk(image, ratio), shrunk_mask(fov, ratio), None
+        vessels = None if vessels is None else shrunk_mask(vessels, ratio)
     width = fov_width(fov)
     if vessels is None:
         vessels = authors_vessels(green(image), working_mask(fov), _levels(width))
@@ -75,12 +75,12 @@ def _levels(width: int) -> tuple[int, ...]:
     return setting.levels
 
 
-def _shrunk(pixels: Image, ratio: float) -> Image:
+def shrunk(pixels: Image, ratio: float) -> Image:
     return np.asarray(cv2.resize(pixels, None, fx=ratio, fy=ratio, interpolation=cv2.INTER_AREA))
 
 
-def _shrunk_mask(mask: Mask, ratio: float) -> Mask:
-    return _shrunk(mask * np.uint8(255), ratio) > 127
+def shrunk_mask(mask: Mask, ratio: float) -> Mask:
+    return shrunk(mask * np.uint8(255), ratio) > 127
 
 
 def require_length_limit(percent: float) -> None:

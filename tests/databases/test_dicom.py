@@ -16,6 +16,7 @@ import benchmark
 from databases.decoding import read_size
 from databases.errors import DataError
 from databases.images import read_image
+from databases.phantom import draw_phantom
 
 pydicom = pytest.importorskip("pydicom", reason="the extra `dicom` is not installed")
 uid = pydicom.uid
@@ -154,8 +155,8 @@ def test_without_pydicom_the_error_names_the_extra(eye, monkeypatch):
         read_image(path)
 
 
-def test_an_exported_folder_is_segmented_as_its_pngs_are(cli, eye):
-    image = eye.image.copy()
+def test_an_exported_folder_is_segmented_as_its_pngs_are(cli):
+    image = draw_phantom(1).image
     image[2:8, 2:20:2] = 255  # stands for a name that is burnt in
     names = {"x.DCM": "x", "DICOM/IM0001": "DICOM/IM0001", "1.2.840.5": "1.2.840.5"}
     for name in (*names, "DICOMDIR"):
