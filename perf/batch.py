@@ -3,6 +3,7 @@
 import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -36,6 +37,23 @@ def batch(bench: Bench, few: int = 1000, many: int = 10_000, large: int = 100) -
     for method in ("azzopardi", DEFAULT):
         elapsed, peak = _segment(photos, method, method)
         yield Figure(f"segment {large} hrf files, {method}", f"{elapsed:.0f} s, {peak:.1f} GB")
+
+
+def sizes(bench: Bench, usual: int = 50, large: int = 10) -> Iterator[Figure]:
+    """`segment` and `widths` as they are by default, on more files and on larger ones."""
+    huge = [replace(bench.large[0], image=cv2.resize(bench.large[0].image, (6000, 4000)))]
+    sets = [
+        (bench.small_name, bench.small, usual),
+        (bench.small_name, bench.small, 10 * usual),
+        ("hrf", bench.large, large),
+        ("24-megapixel", huge, large),
+    ]
+    for name, samples, count in sets:
+        photos = _photographs(bench, samples, count)
+        for command in ("segment", "widths"):
+            options = ("--out", photos.with_name(command), "--jobs", 2)
+            elapsed, peak = command_tree(command, photos, *options)
+            yield Figure(f"{command} {count} {name} files", f"{elapsed:.1f} s, {peak:.2f} GB")
 
 
 def _photographs(bench: Bench, samples: Sequence[Sample], count: int) -> Path:

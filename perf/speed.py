@@ -25,7 +25,7 @@ from methods.contract import Method
 from methods.registry import CLASSICAL, METHODS
 from methods.soares import Soares, draw_samples
 from methods.supervised import Example
-from perf.batch import batch, widths
+from perf.batch import batch, sizes, widths
 from perf.bench import Bench
 from perf.loading import loading
 from perf.networks import training
@@ -171,6 +171,7 @@ PARTS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
         memory,
         widths,
         batch,
+        sizes,
         outside,
         loading,
         report,

@@ -54,7 +54,7 @@ def frame(image: Image, fov: Mask, shape_for: Callable[[Shape], Shape], flatten:
     blank = is_flat(green(image), interior(fov)) or not inside.any()
     values = np.zeros((3, *shape), np.float32)
     if not blank:
-        values[:] = np.moveaxis(_resized(image[box].astype(np.float32), shape), 2, 0)
+        values[:] = np.moveaxis(_resized_as_floats(image[box], shape), 2, 0)
         values[:] = (
             _flattened(values, inside)
             if flatten
@@ -127,6 +127,14 @@ def with_flips(predict: Callable[[Floats], Floats], picture: Floats) -> Floats:
     flips = [(), (-1,), (-2,), (-1, -2)]
     views = [np.flip(predict(np.flip(picture, axes).copy()), axes) for axes in flips]
     return np.asarray(np.mean(views, axis=0), np.float32)
+
+
+def _resized_as_floats(image: Image, shape: Shape) -> Floats:
+    """A large photograph is narrowed in strips, since all of it as floats takes 300 MB."""
+    if image.shape[0] < 2 * shape[0] or image.shape[1] < 2 * shape[1]:
+        return _resized(image.astype(np.float32), shape)
+    strips = (image[top : top + 64].astype(np.float32) for top in range(0, len(image), 64))
+    return _resized(np.vstack([_resized(rows, (len(rows), shape[1])) for rows in strips]), shape)
 
 
 def _resized(values: NDArray[Any], shape: Shape) -> NDArray[Any]:
