@@ -41,9 +41,13 @@ def users_files(folder_db):
 def shrunk(line):
     """The same command on four small eyes, with networks that train in a moment."""
     if not line.startswith("benchmark audit"):
-        line = re.sub(r"--db (drive|stare|hrf|my-folder)", "--db clinic", line)
+        line = re.sub(r"(--db|check) (drive|stare|hrf|my-folder)", r"\1 clinic", line)
     if line.startswith("benchmark study") and "--db" not in line:
         line += " --db clinic --method " + ("unet" if "--networks" in line else "bankhead")
+    if "--init shipped" in line:
+        return line + " --set steps=2 --set patch=32"
+    if "--model shipped" in line:
+        return line
     if any(f"--method {name} " in line for name in LONG_TRAINING) and "study" not in line:
         line += f" {TINY}" + " --set patch=32" * ("compact" in line)
     return line
@@ -59,7 +63,7 @@ def test_the_pages_and_their_examples_are_found():
     "page", [page for page in PAGES if blocks(page)], ids=lambda page: page.stem
 )
 def test_the_commands_and_examples_of_a_page_run(page, users_files, cli, monkeypatch):
-    if page.stem == "gpu":
+    if page.stem in ("gpu", "segment"):
         pytest.importorskip("torch", reason="the extra `nets` is not installed")
         monkeypatch.setattr(METHODS["unet"], "studied", [{"steps": 3, "width": 4, "size": 64}])
     with ExitStack() as stack:

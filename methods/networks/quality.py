@@ -81,17 +81,22 @@ def cues_of(image: Image, result: Segmentation) -> Cues:
         return cv2.resize(box, size, interpolation=interpolation)
 
     fov, mask = (resized(region.view(np.uint8)) for region in (result.fov, result.mask))
-    probabilities, marked = resized(result.score), cv2.countNonZero(mask)
-    area = max(cv2.countNonZero(fov), 1)
-    overlap, total = marked * cv2.mean(probabilities, mask)[0], cv2.mean(probabilities, fov)[0]
     outline = sum(np.count_nonzero(lines[1:] != lines[:-1]) for lines in (mask, mask.T))
     grey = resized(image[..., 1], cv2.INTER_AREA if extent > SIZE else cv2.INTER_CUBIC)
     return Cues(
-        2 * overlap / (area * total + marked + 1),
-        math.log(outline / area + 0.005),
+        _certainty(resized(result.score, cv2.INTER_NEAREST_EXACT) * fov, mask),
+        math.log(outline / max(cv2.countNonZero(fov), 1) + 0.005),
         _reach(mask),
         *_looks(grey, mask & cv2.erode(fov, _RIM, borderValue=(0,))),
     )
+
+
+def _certainty(probabilities: NDArray[Any], mask: NDArray[Any]) -> float:
+    """A pixel of slack leaves out the vessels' edges, whose steepness depends on resizing."""
+    slack, marked = np.ones((3, 3), np.uint8), cv2.countNonZero(mask)
+    found = marked * cv2.mean(cv2.dilate(probabilities, slack), mask)[0]
+    missed = float((probabilities * (1 - cv2.dilate(mask, slack))).sum())
+    return 2 * found / (found + missed + marked + 1)
 
 
 def _reach(mask: NDArray[Any]) -> float:
