@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from threading import Lock
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any, BinaryIO, cast
 
 import numpy as np
 import PIL.Image
@@ -62,7 +62,7 @@ def dicom_header(
             "pip install 'vesselbench[dicom]'."
         ) from None
     with _discreetly(path):
-        if _inflates_past(stream, max_bytes):
+        if _inflates_past(cast(BinaryIO, stream), max_bytes):
             raise DataError(f"{path} is refused: it unpacks to over {max_bytes / 1e6:g} MB.")
         header = dcmread(stream, stop_before_pixels=True, force=True)
         if "Rows" not in header:
@@ -93,7 +93,7 @@ def _discreetly(path: object) -> Iterator[None]:
             log.disabled = was_disabled
 
 
-def _inflates_past(stream: IO[bytes], max_bytes: int) -> bool:
+def _inflates_past(stream: BinaryIO, max_bytes: int) -> bool:
     """Whether the file is deflated and too large for pydicom, which unpacks it at once."""
     from pydicom.filereader import read_dataset, read_preamble
     from pydicom.uid import DeflatedExplicitVRLittleEndian

@@ -9,6 +9,7 @@ from pathlib import Path
 import cv2
 
 import benchmark
+from databases.images import as_image
 from databases.sample import Sample
 from methods.registry import DEFAULT
 from perf.bench import Bench
@@ -41,12 +42,12 @@ def batch(bench: Bench, few: int = 1000, many: int = 10_000, large: int = 100) -
 
 def sizes(bench: Bench, usual: int = 50, large: int = 10) -> Iterator[Figure]:
     """`segment` and `widths` as they are by default, on more files and on larger ones."""
-    huge = [replace(bench.large[0], image=cv2.resize(bench.large[0].image, (6000, 4000)))]
+    huge = replace(bench.large[0], image=as_image(cv2.resize(bench.large[0].image, (6000, 4000))))
     sets = [
         (bench.small_name, bench.small, usual),
         (bench.small_name, bench.small, 10 * usual),
         ("hrf", bench.large, large),
-        ("24-megapixel", huge, large),
+        ("24-megapixel", [huge], large),
     ]
     for name, samples, count in sets:
         photos = _photographs(bench, samples, count)
