@@ -164,7 +164,7 @@ def _sensitivity(name: str, outcomes: Sequence[Outcome]) -> Plot:
     x, y = np.array([point for own in series for point in own.line or own.points] or [(0, 0)]).T
     near = x[y >= -_LARGEST_LOSS]
     x = near if 0 < np.ptp(near) < np.ptp(x) / 1000 else x  # a plug-in tries every threshold
-    powers = [(float(np.log10(1 + 10**n)), f"{10**n:,}") for n in range(1, 10)] if is_wide else []
+    powers = [(float(np.log10(1 + 10**n)), f"1e{n}") for n in range(1, 10)] if is_wide else []
     lowest = max(float(y.min()), -_LARGEST_LOSS) - 0.01
     loss = Axis(f"{SCORE_TITLES[outcomes[0].objective]} less its best", (lowest, -0.05 * lowest))
     return Plot(Axis(name, padded(x), [*enumerate(words), *powers]), loss, series)
@@ -200,7 +200,7 @@ def _draw(axes: Axes, plot: Plot) -> dict[str, Line2D]:
             "linestyle": series.dashes,
             "fillstyle": "full" if series.dashes == "-" else "none",
         }
-        size = 11 if series.marker == "*" else 3.5 if series.hints else 5.5
+        size = (3.5 if series.hints else 5.5) * (2 if series.marker == "*" else 1)
         height = 3 - number / len(plot.series)
         line, points = (np.reshape(own, (-1, 2)).T for own in (series.line, series.points))
         axes.plot(*line, **style | {"marker": ""}, linewidth=1.2, zorder=height)

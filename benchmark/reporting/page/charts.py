@@ -38,8 +38,9 @@ class Chart:
         (plot,) = self.plots
         series = [replace(own, name=_wrapped(own.name)) for own in plot.series]
         y = replace(plot.y, ticks=[(place, _wrapped(name)) for place, name in plot.y.ticks])
-        lines = sum(name.count("\n") + 1 for name in {own.name for own in series})
-        size = _WIDTH, _HEIGHT + _LINE * (lines if y.ticks else math.ceil(lines / 2))
+        lines = [name.count("\n") + 1 for name in {own.name for own in series}]
+        rows = max(_HEIGHT, 1 + _LINE * max(1.7, *lines) * len(lines))
+        size = _WIDTH, rows if y.ticks else _HEIGHT + _LINE * math.ceil(sum(lines) / 2)
         heading = textwrap.fill(title, _LETTERS - 4)
         figure = plots.draw_plots([replace(plot, y=y, series=series)], heading, size, 2)
         figure.legends[0].set_visible(not y.ticks)  # there the axis has the names
@@ -111,7 +112,7 @@ def _speed(traces: Sequence[Trace]) -> Plot:
         else replace(look, points=[(time, acc)])
         for (_, look), time, acc in zip(traces, times, accuracies, strict=True)
     ]
-    steps = (1, 3) if right - left < 3.3 else (1,)
+    steps = (1, 2, 5) if right - left < 1.8 else (1, 3) if right - left < 3.3 else (1,)
     values = [step * 10.0**power for power in range(-2, 8) for step in steps]
     ticks = [(math.log10(value), f"{value:g}") for value in values]
     x = Axis("Time per image, ms", (left, right), ticks)

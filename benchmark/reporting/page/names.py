@@ -1,7 +1,7 @@
 """The names that the page shows in place of ids. A user's own names stay as they were given."""
 
 import re
-from collections import Counter
+import textwrap
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -12,6 +12,7 @@ from benchmark.storage.records import SECOND_OBSERVER, Record
 from databases.catalog import BUILTIN
 from methods.registry import METHODS
 
+_LONGEST_SETTING = 30  # letters in a legend, of a setting with many changes
 _PARTIAL_COPY = re.compile(r"\d+ of \d+ images(?: \(no [^)]*\))?")
 
 
@@ -50,10 +51,20 @@ class Names:
         )
 
     def short(self, records: Sequence[Record]) -> list[str]:
-        """Return the methods' names, with the setting where a method has several rows."""
-        rows = Counter(row.method for row in records)
-        names = (
-            method_name(row) + f", {self.readable(row.label)}" * (rows[row.method] > 1)
-            for row in records
-        )
+        """Return the methods' names, with what tells a method's several rows apart."""
+        names = []
+        for row in records:
+            alike = [_setting_parts(other) for other in records if other.method == row.method]
+            own = _setting_parts(row)
+            telling = [part for part in own if not all(part in parts for parts in alike)]
+            setting = self.readable(" ".join(telling or own[:1]))
+            if len(telling) > 2:
+                setting = textwrap.shorten(setting, _LONGEST_SETTING, placeholder=" …")
+            names.append(method_name(row) + f", {setting}" * (len(alike) > 1))
         return numbered(names, "{} [{}]")
+
+
+def _setting_parts(record: Record) -> list[str]:
+    """Return where a row's setting comes from, and then each change."""
+    origin = replace(record.contender, changes=None).setting_label
+    return [origin, *record.contender.setting_label.removeprefix(origin).split()]

@@ -63,7 +63,8 @@ function drawPlot(plot, view, hidden, width) {
   for (const [value, words] of ticksOf(plot.y, view[1], 8)) {
     const place = named ? { x: left + 2, y: y(value + 0.38) } : { x: left - 5, y: y(value) + 4 };
     if (!named) drawing.append(svg("line", { x1: left, x2: right, y1: y(value), y2: y(value) }));
-    drawing.append(text(words, { ...place, "text-anchor": named ? "start" : "end" }));
+    if (named && 7 * words.length > right - left) place.textLength = right - left - 4;
+    drawing.append(text(words, { ...place, lengthAdjust: "spacingAndGlyphs", "text-anchor": named ? "start" : "end" }));
   }
   drawing.append(
     text(plot.x.label, { x: (left + right) / 2, y: height - 6 }),

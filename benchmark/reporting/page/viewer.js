@@ -121,8 +121,7 @@ function setUpViewer(viewer) {
             make("code", {}, [command, ...new Set(options), "--image", images[id]].join(" ")));
     methods.replaceChildren(
       ...chosen.map((column) => {
-        const plane = columns.indexOf(column) + 1;
-        const content = column.drawn.includes(id) ? paint(photograph, bits, plane) : absent(column);
+        const content = column.drawn.includes(id) ? paint(photograph, bits, column.plane) : absent(column);
         return pane(content, column.title, column.scores[id]);
       }),
     );

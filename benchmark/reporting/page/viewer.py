@@ -41,6 +41,7 @@ class Column:
     argument: str  # of `benchmark figure`
     scores: dict[str, str]  # by image
     drawn: list[str] = field(default_factory=list)
+    plane: int = 0  # of its masks among a picture's bits; the label is 0
     reason: str = ""  # why it cannot be drawn
 
 
@@ -68,6 +69,7 @@ class _Cell(NamedTuple):
     turn: int  # of its image
     viewer: int
     column: int
+    plane: int
     seconds: float
     repeat: Repeat
 
@@ -115,7 +117,7 @@ def _rows(group: Group, repeater: Repeater) -> list[Record]:
     def place(row: Record) -> tuple[float, ...]:
         return not is_own(row), not _is_wanted(row, repeater), row.is_observer, -summary(row).mcc
 
-    return sorted(group.drawn, key=place)[:MOST_MASKS]
+    return sorted(group.drawn, key=place)
 
 
 def _column(row: Record, name: str, names: Names) -> Column:
@@ -137,10 +139,13 @@ def _cells(
 ) -> Iterator[_Cell]:
     """Yield the masks that can be made, priced by their time and by what they add to the page."""
     ids, pixels = _in_turn(viewer.order), sum(rows[0].images[0].counts)
-    repeats, seconds = {}, {}
+    repeats: dict[int, list[Repeat]] = {}
+    seconds = {}
     for column, row in enumerate(rows):
         recorded = {image.id: image for image in row.images}
         try:
+            if len(repeats) == MOST_MASKS:
+                raise UnrepeatableError("the page has no room for more; choose rows with --method")
             repeats[column] = repeater.repeats(row, [recorded[image_id] for image_id in ids])
         except UnrepeatableError as reason:
             viewer.columns[column].reason = str(reason)
@@ -149,14 +154,15 @@ def _cells(
             seconds[column] = median_seconds(row) or untimed
     # Any image should have two methods to compare, before a few images get all of them.
     pair = sorted((n for n in repeats if not rows[n].is_observer), key=seconds.__getitem__)[:2]
-    for column, own in repeats.items():
+    for plane, (column, own) in enumerate(repeats.items(), 1):
+        viewer.columns[column].plane = plane
         time = max(seconds[n] for n in pair) if column in pair else seconds[column]
         price = (time + _READING * pixels) / (4 if column in pair else 1)
         is_optional = not _is_wanted(rows[column], repeater)
         for turn, repeat in enumerate(own):
             discount = 1 if turn >= _FIRST_IMAGES else 16 if column in pair else 4
             yield _Cell(
-                is_optional, price / discount, turn, number, column, seconds[column], repeat
+                is_optional, price / discount, turn, number, column, plane, seconds[column], repeat
             )
 
 
@@ -187,10 +193,10 @@ def _paint(cells: Sequence[_Cell]) -> tuple[Picture | None, list[str]]:
     load, made, reasons = load_once(), {}, []
     for cell in cells:
         try:
-            sample, made[cell.column], region = cell.repeat.run(load)
+            sample, made[cell.plane], region = cell.repeat.run(load)
         except UnrepeatableError as reason:
             reasons.append(str(reason))
         else:
             reasons.append("")
-    masks = [made.get(column) for column in range(MOST_MASKS)]
+    masks = [made.get(plane) for plane in range(1, MOST_MASKS + 1)]
     return picture(sample, masks, region) if made else None, reasons

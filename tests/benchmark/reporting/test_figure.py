@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 from PIL import Image
+from skimage.color import deltaE_ciede2000, rgb2lab
 from sklearn.metrics import matthews_corrcoef
 
 import benchmark
@@ -88,7 +89,18 @@ def test_predictions_that_are_gone_or_changed_are_named(folder_db, scored, tmp_p
     with pytest.raises(ValueError, match="have moved") as error:
         drawn(folder_db, NAME)
     assert str(tmp_path / "maps") in str(error.value)
+    arrays = {name: benchmark.read_mask(folder_db / "labels" / f"{name}.png") for name in IDS}
+    benchmark.score(arrays, folder_db, name="held")
+    with pytest.raises(ValueError, match=r"were arrays.* Save them in a folder"):
+        drawn(folder_db, "held")
     assert not (tmp_path / "a.svg").exists()
+
+
+def test_of_several_seeds_the_first_is_drawn_and_named(folder_db, scored):
+    for seed in (2, 1):
+        benchmark.score("maps", folder_db, name="net", seed=seed, jobs=1)
+    assert "(seed 1)" in " ".join(drawn(folder_db, "net", image="1")[0])
+    assert "(seed 2)" in " ".join(drawn(folder_db, "net@seed 2", image="1")[0])
 
 
 @pytest.mark.parametrize(
@@ -127,8 +139,6 @@ def test_the_colours_stay_apart_under_colour_blindness():
     protan = [[0.152, 1.053, -0.205], [0.115, 0.786, 0.099], [-0.004, -0.048, 1.052]]
     deutan = [[0.367, 0.861, -0.228], [0.280, 0.673, 0.047], [-0.012, 0.043, 0.969]]
     tritan = [[1.256, -0.077, -0.179], [-0.078, 0.931, 0.148], [0.005, 0.691, 0.304]]
-    from skimage.color import deltaE_ciede2000, rgb2lab
-
     linear = (np.array([FOUND, FALSE_ALARM, MISSED, (64, 64, 64)]) / 255) ** 2.2
     for vision in (protan, deutan, tritan):
         seen = rgb2lab(np.clip(linear @ np.transpose(vision), 0, 1) ** (1 / 2.2))

@@ -257,6 +257,26 @@ def test_a_method_has_one_colour_and_marker_in_any_company(made):
     assert plots.traces(own[2:], ["d"], NAMES)[0].look == others[2].look
 
 
+def test_a_legend_names_what_tells_a_methods_rows_apart(made):
+    settings = [
+        {"steps": 9},
+        {"size": 256, "steps": 9},
+        dict.fromkeys("abcdefgh", 1) | {"steps": 9},
+    ]
+    rows = [
+        replace(
+            made.records["nguyen"], contender=Contender("unet", 1, Params("published"), changes)
+        )
+        for changes in settings
+    ]
+    assert Names(rows).short([*rows, made.records["nguyen"]]) == [
+        "U-Net, published",
+        "U-Net, size=256",
+        "U-Net, a=1 b=1 c=1 d=1 e=1 f=1 g=1 …",
+        "Nguyen",
+    ]
+
+
 def test_ids_become_names_and_a_partial_copy_is_explained(made):
     readable = Names(list(made.records.values())).readable
     assert readable("second-observer and unet, from chase") == (
