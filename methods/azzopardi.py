@@ -159,11 +159,7 @@ class Azzopardi(ClassicalMethod):
     def respond(self, plane: Plane, model: Model) -> Score:
         """Return the sum of both filters inside the FOV, stretched to [0, 1]."""
         bar, end = (plane.reuse(cosfire, part, self.offsets, self.border) for part in self.filters)
-        score = bar + end
-        score *= plane.fov[:: plane.row_step]
-        score -= score.min()
-        score /= score.max() or 1
-        return score
+        return _stretched_sum(bar, end, np.ascontiguousarray(plane.fov[:: plane.row_step]))
 
     def decide(self, score: Score, plane: Plane, model: Model) -> Mask:
         return score > self.threshold
@@ -173,6 +169,7 @@ def cosfire(plane: Plane, shape: Filter, offset_rule: str, border: str) -> Float
     """Return the geometric mean of the blurred sample points, at the best orientation, in the FOV.
 
     In logarithms a weighted maximum is a dilation and a product a sum, and nothing underflows.
+    The result has spare columns at its end.
     """
     sides = (90, 270) if shape.symmetric else (90,)
     points = np.array([(0, 0)] + [(radius, side) for radius in shape.radii[1:] for side in sides])
@@ -183,7 +180,7 @@ def cosfire(plane: Plane, shape: Filter, offset_rule: str, border: str) -> Float
     best = best_blurred_sum(ridges, plane.fov, offsets, points[:, 0] // 2, blurs, plane.row_step)
     best *= np.float32(1 / (len(points) * _STEPS))
     best += np.float32(_LOWEST_LOG)
-    return np.exp(best, out=best)[:, : plane.fov.shape[1]]
+    return np.exp(best, out=best)
 
 
 def log_dog(plane: Plane, sigma: float, border: str) -> Shorts:
@@ -262,3 +259,23 @@ def _in_steps(logarithms: Floats, steps: Shorts) -> None:
     for at in range(len(logarithms)):
         above = np.int32((logarithms[at] - lowest) * np.float32(_STEPS))
         steps[at] = 0 if logarithms[at] < least else above
+
+
+@kernel
+def _stretched_sum(bar: Floats, end: Floats, fov: Mask) -> Score:
+    score = np.empty(fov.shape, np.float32)
+    # Floats from 0 upwards are ordered as their bits are, and only integers' extremes vectorise.
+    bits, lowest, highest = score.view(np.int32), np.int32(2**31 - 1), np.int32(0)
+    for y in range(fov.shape[0]):
+        for x in range(fov.shape[1]):
+            score[y, x] = (bar[y, x] + end[y, x]) * np.float32(fov[y, x])
+        for x in range(fov.shape[1]):
+            lowest, highest = min(lowest, bits[y, x]), max(highest, bits[y, x])
+    low, high = np.array([lowest, highest], np.int32).view(np.float32)
+    if high > low:
+        for y in range(fov.shape[0]):
+            for x in range(fov.shape[1]):
+                score[y, x] = (score[y, x] - low) / (high - low)
+    else:
+        score[:] = 0
+    return score

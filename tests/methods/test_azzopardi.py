@@ -37,6 +37,7 @@ def test_filters_match_the_authors_program(case, shared):
     values = np.ascontiguousarray(255 - authors["input"] / 257, np.float32)
     plane = Plane(values, authors["mask"])
     response = sum(cosfire(plane, shape, "round", "zero") for shape in setting(case).filters) / 255
+    response = response[:, : values.shape[1]]
     expected = authors["response"] * authors["response_scale"]
     error = np.abs(response - expected)[authors["mask"] & ~authors["unstable"]] / expected.max()
     assert np.percentile(error, 99) < 1e-4
