@@ -108,6 +108,10 @@ class Method(ABC):
         parameters = self.parameters().items()
         return {name: getattr(self, name) for name, item in parameters if item.step <= until}
 
+    def preparation(self) -> dict[str, Any]:
+        """Return values that are equal for settings whose `prepare` gives the same plane."""
+        return self.values(Step.PREPARE)
+
     def scaled(self, ratio: float) -> Self:
         """Return this setting scaled for a picture `ratio` times as wide."""
         parameters = self.parameters().items()

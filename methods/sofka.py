@@ -6,7 +6,7 @@ Only an executable was ever released, so this follows the paper's outline, not i
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Annotated, ClassVar, Self
+from typing import Annotated, Any, ClassVar, NamedTuple, Self
 
 import cv2
 import numpy as np
@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from methods.arrays import Floats, Grey, Image, Integers, Mask, Plane, Score
 from methods.compiled import kernel
-from methods.contract import ClassicalMethod, Model, Preset, green, grown_presets
+from methods.contract import PREPROCESS, ClassicalMethod, Model, Preset, green, grown_presets
 from methods.lanes import NARROW, load_narrow, maximum, repeat_narrow, store
 from methods.likelihood_ratio import fit_tables, log_ratio
 from methods.parameters import Choice, Growth, OrNone, Parameter, Real, SetOf, Step, Whole
@@ -91,6 +91,9 @@ class Sofka(ClassicalMethod, Supervised):
     def preprocess_as_authors(self, grey: Grey, known: Mask) -> Floats:
         return pad_only(grey, known)
 
+    def preparation(self) -> dict[str, Any]:
+        return super().preparation() | ({PREPROCESS: "pad"} if self.preprocess == "authors" else {})
+
     def prepare(self, image: Image, fov: Mask) -> Plane:
         grey = green(image) if self.colour == "green" else _luminance(image)
         if self.max_side is None or max(fov.shape) <= self.max_side:
@@ -106,13 +109,13 @@ class Sofka(ClassicalMethod, Supervised):
         return plane.reuse(_ridges, scales, factor * self.zoom)
 
     def fit(self, training: TrainingSet, seed: int) -> Model:
-        vessel, background = (
-            np.vstack(rows) for rows in zip(*training.map(_labelled), strict=True)
-        )
+        images = training.map(_labelled)
+        vessel = np.vstack([image.ridges.measurements[image.on_centre_line] for image in images])
+        background = np.vstack([image.ridges.measurements[image.off_vessels] for image in images])
         if not (len(vessel) and len(background)):
             raise TrainingError("the training images lack ridges on vessels or beside them")
         tables = fit_tables(vessel, background)
-        gains = np.sum(training.map(partial(_accuracy_gains, model=tables)), axis=0)
+        gains = np.sum([_accuracy_gains(image, tables) for image in images], axis=0)
         return {**tables, "threshold": np.array([THRESHOLDS[gains.argmax()]])}
 
     def respond(self, plane: Plane, model: Model) -> Score:
@@ -128,8 +131,18 @@ def _ridges(plane: Plane, scales: tuple[float, ...], zoom: float) -> Ridges:
     return measure_ridges(plane.values, plane.fov, scales, zoom)
 
 
-def _labelled(example: Example[Sofka]) -> tuple[Floats, Floats]:
-    """Measure the ridge pixels on the reference's centre lines, and those off its vessels."""
+class _Labelled(NamedTuple):
+    """A training image's ridges, kept so that choosing the threshold need not find them again."""
+
+    ridges: Ridges
+    on_centre_line: Mask  # for each ridge pixel
+    off_vessels: Mask
+    shape: tuple[int, ...]  # of the plane, which may be shrunk
+    photograph: tuple[int, ...]  # its shape
+    classes: NDArray[np.uint8]  # its vessel and its background pixels, as packed bits
+
+
+def _labelled(example: Example[Sofka]) -> _Labelled:
     from skimage.morphology import skeletonize
 
     ridges = example.method.ridges(example.plane)
@@ -139,17 +152,19 @@ def _labelled(example: Example[Sofka]) -> tuple[Floats, Floats]:
     side = 2 * max(round(ridges.zoom), 1) + 1
     central = cv2.dilate(skeletonize(vessels).astype(np.uint8), np.ones((side, side), np.uint8))
     at = tuple(ridges.positions.T)
-    return ridges.measurements[central[at] > 0], ridges.measurements[
-        ~vessels[at] & (central[at] == 0)
-    ]
+    sides = central[at] > 0, ~vessels[at] & (central[at] == 0)
+    classes = np.packbits([example.fov & example.reference, example.fov & ~example.reference])
+    return _Labelled(ridges, *sides, example.plane.fov.shape, example.fov.shape, classes)
 
 
-def _accuracy_gains(example: Example[Sofka], model: Model) -> NDArray[np.int64]:
+def _accuracy_gains(image: _Labelled, model: Model) -> Integers:
     """Return the true positives less the false positives, for each threshold."""
-    score = example.method.respond(example.plane, model)
+    score = widened(image.ridges, log_ratio(image.ridges.measurements, model), image.shape)
+    scores = cv2.resize(score, image.photograph[::-1]).ravel()
+    classes = np.unpackbits(image.classes, count=2 * len(scores)).view(np.bool_).reshape(2, -1)
+    counted = scores >= THRESHOLDS[0]
     vessel, background = (
-        np.histogram(score[example.fov & mask], [*THRESHOLDS, np.inf])[0]
-        for mask in (example.reference, ~example.reference)
+        np.histogram(scores[mask & counted], [*THRESHOLDS, np.inf])[0] for mask in classes
     )
     return np.cumsum((vessel - background)[::-1])[::-1]
 

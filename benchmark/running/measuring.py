@@ -24,7 +24,6 @@ from benchmark.storage.pictures import save_landmarks, save_pictures
 from databases.label_checks import label_doubt
 from databases.sample import Entry, Sample
 from methods.arrays import SHARED_BYTES, Mask, Plane
-from methods.parameters import Step
 from methods.pipeline import segment_plane
 from methods.supervised import HasLandmarks
 
@@ -52,6 +51,7 @@ class MethodTrial:
     model: TrainedModel | None
     save: tuple[str, ...]
     pictures: Path  # where to save them
+    with_extras: bool = True
 
     def identity(self, sample: Sample, width: int) -> Sequence[object]:
         method = self.setting.for_width(width)
@@ -61,7 +61,7 @@ class MethodTrial:
     def preparation(self, width: int) -> str:
         """Return a text that is equal for trials that start from the same plane."""
         method = self.setting.for_width(width)
-        return f"{id(type(method))} {method.values(Step.PREPARE)}"
+        return f"{id(type(method))} {method.preparation()}"
 
     def attempt(self, sample: Sample, region: Mask) -> Attempt:
         return next(_on_one_plane([self], sample))
@@ -122,7 +122,7 @@ def measure(
     missing: dict[str, Trial] = {}
     for key, (trial, _) in zip(keys, trials, strict=True):
         # Pictures are not cached, so saving them computes everything again.
-        if options.save or (extras_key(key) if options.extras else key) not in known:
+        if options.save or (extras_key(key) if _wants_extras(trial, options) else key) not in known:
             missing.setdefault(key, trial)
     fresh, label_facts = {}, dict[Hashable, Any]()
     for key, (mask, score, details) in _attempts(missing, sample, region):
@@ -131,7 +131,7 @@ def measure(
         if ranking:
             curve = ranking.curve().tolist()
             fresh[key] |= {"auc": ranking.auc(), "curve": curve, "binary": ranking.is_binary()}
-        if options.extras:
+        if _wants_extras(missing[key], options):
             thin = THIN * usual_growth(width)
             fresh[extras_key(key)] = extra_scores(
                 mask, sample.reference, region, thin, ranking, label_facts
@@ -139,6 +139,10 @@ def measure(
     doubt = label_doubt(sample.image, sample.fov, sample.reference)
     values = dict.fromkeys([*keys, *map(extras_key, keys)]) | fresh
     return Computed(values, Measured(pixels, data, keys, doubt, bool(fresh)))
+
+
+def _wants_extras(trial: Trial, options: Options) -> bool:
+    return options.extras and (not isinstance(trial, MethodTrial) or trial.with_extras)
 
 
 def _attempts(

@@ -42,6 +42,7 @@ class Plan:
     model: TrainedModel | None = None  # given by the user, in place of training
     source: Database | None = None  # another database, on which it is trained
     initial: TrainedModel | None = None  # given by the user, to be trained on
+    with_extras: bool = True  # False leaves out the extra scores although the options ask for them
 
     @property
     def trains(self) -> bool:

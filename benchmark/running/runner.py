@@ -81,7 +81,7 @@ def score(database: Database, plans: Sequence[Plan], context: Context) -> list[R
         pairs = zip(plan.settings, models, strict=True)
         method = plan.settings[0].method
         run = context.run_id(method, database.name)
-        trials = [MethodTrial(*pair, options.save, folder) for pair in pairs]
+        trials = [MethodTrial(*pair, options.save, folder, plan.with_extras) for pair in pairs]
         # A report cannot look up a plug-in's citation.
         entrants.append(Entrant(plan.contender, trials, {"citation": method.citation}, run))
     records = score_entrants(database, entrants, context)

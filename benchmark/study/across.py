@@ -22,11 +22,9 @@ from benchmark.fitting.parameter_models.settings import (
 )
 from benchmark.fitting.search.outcome import Outcome, stored_outcomes
 from benchmark.fitting.transfer import in_proportion, transferred
-from benchmark.running import runner
-from benchmark.running.planning import make_plan
+from benchmark.running.planning import Plan, make_plan
 from benchmark.settings.params import PREDICTED_FOR_ACC, PREDICTION_RIVALS
 from benchmark.settings.setting import Chosen
-from benchmark.study.keeping import keep
 from databases.sample import Database
 from methods.contract import Method
 
@@ -44,25 +42,26 @@ def observe(database: Database, context: Context, out: Path) -> None:
     write_observations(out / FILE_NAME, [found[name] for name in sorted(found)])
 
 
-def study_across(
-    databases: Sequence[Database], methods: Sequence[type[Method]], context: Context, out: Path
-) -> None:
+def plans_across(
+    database: Database,
+    databases: Sequence[Database],
+    methods: Sequence[type[Method]],
+    context: Context,
+    out: Path,
+) -> list[Plan]:
+    """Plan the predicted settings, their rivals, and the settings and models of other databases."""
     outcomes = [search for search in stored_outcomes(out) if search.objective == STUDIED_OBJECTIVE]
     searches = {(search.database, search.method): search for search in outcomes}
-    for database in databases:
-        plans = [
-            make_plan(method, database, {}, context, chosen)
-            for method in filter(groups, methods)
-            for chosen in _rivals(method, database, searches, context, out)
-        ]
-        for source in (source for source in databases if source is not database):
-            for method in methods:
-                chosen = transferred(method, searches[source.name, method.name], database, {})
-                plans.append(make_plan(method, database, {}, context, chosen, source))
-        if plans:
-            context.say(f"{database.name}: settings and models from the other databases.")
-            for record in runner.score(database, plans, context):
-                keep(record, out, with_curves=False)
+    plans = [
+        make_plan(method, database, {}, context, chosen)
+        for method in filter(groups, methods)
+        for chosen in _rivals(method, database, searches, context, out)
+    ]
+    for source in (source for source in databases if source is not database):
+        for method in methods:
+            chosen = transferred(method, searches[source.name, method.name], database, {})
+            plans.append(make_plan(method, database, {}, context, chosen, source))
+    return plans
 
 
 def _rivals(

@@ -26,7 +26,7 @@ from benchmark.storage.files import folder_name, write_file
 from benchmark.storage.formats import json_bytes
 from benchmark.storage.reading import reading
 from benchmark.storage.records import Record, read_records
-from benchmark.study.across import observe, study_across
+from benchmark.study.across import observe, plans_across
 from benchmark.study.keeping import keep
 from databases.catalog import ALL, default_data_dir, is_present, open_database
 from databases.sample import Database
@@ -54,18 +54,20 @@ def study(
     left_out = "\n".join(
         filter(None, [left_out, left_out_of_all(method_names, "benchmark study --networks")])
     )
-    with open_context(options) as context:
+    with open_context(replace(options, extras=True)) as context:
         context.say(left_out)
-        for database in databases:
+        own = [_search_database(methods, database, context, out) for database in databases]
+        classical = [method for method in methods if method.name in CLASSICAL]
+        for database, (drawn, others) in zip(databases, own, strict=True):
             started = time.monotonic()
-            _study_database(methods, database, context, out)
-            observe(database, context, out)
+            # The extra scores take as long as a method, and no table of these rows shows them.
+            across = plans_across(database, databases, classical, context, out)
+            plans = [*drawn, *others, *(replace(plan, with_extras=False) for plan in across)]
+            # In one pass, settings share an image's preprocessing and features.
+            for position, record in enumerate(runner.score(database, plans, context)):
+                keep(record, out, with_curves=position < len(drawn))
             write_tables(out)
-            context.say(f"Finished {database.name} in {time.monotonic() - started:.0f} s.")
-        study_across(
-            databases, [method for method in methods if method.name in CLASSICAL], context, out
-        )
-        write_tables(out)
+            context.say(f"Scored {database.name} in {time.monotonic() - started:.0f} s.")
         _write_plots(out)
         context.say(left_out)  # again, since the first has long scrolled away
 
@@ -96,22 +98,20 @@ def _refuse_mixing(databases: Sequence[Database], seed: int, out: Path) -> None:
         raise BenchmarkError(f"Two databases of one name cannot share {out}. Give each its --out.")
 
 
-def _study_database(
+def _search_database(
     methods: Sequence[type[Method]], database: Database, context: Context, out: Path
-) -> None:
-    """Search each method, and then score all settings in one pass over the images."""
+) -> tuple[list[Plan], list[Plan]]:
+    """Search each method. Return the plans whose curves are drawn, and the others."""
     drawn, others = list[Plan](), list[Plan]()
-    for number, method in enumerate(methods, 1):
-        context.say(f"{database.name}: {method.name}, method {number} of {len(methods)}.")
+    for method in methods:
+        started = time.monotonic()
         published, tuned, *rest = _searched_plans(method, database, context, out)
         drawn += [published, tuned]
         others += rest
-    # The extra scores take as long as the methods, and no table across databases shows them.
-    options, context.options = context.options, replace(context.options, extras=True)
-    records = runner.score(database, [*drawn, *others], context)
-    context.options = options
-    for position, record in enumerate(records):
-        keep(record, out, with_curves=position < len(drawn))
+        seconds = time.monotonic() - started
+        context.say(f"Searched {method.name} on {database.name} in {seconds:.0f} s.")
+    observe(database, context, out)
+    return drawn, others
 
 
 def _searched_plans(
