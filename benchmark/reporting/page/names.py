@@ -36,7 +36,7 @@ class Names:
     def readable(self, text: str) -> str:
         """Return a label or note of the command line's tables, with names in place of ids."""
         text = _PARTIAL_COPY.sub(
-            r"this copy has \g<0>, of which the split's test images count", text
+            r"this copy has \g<0>, of which the split's test images are scored", text
         )
         return self._pattern.sub(lambda found: self._names[found[0]], text)
 

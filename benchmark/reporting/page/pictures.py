@@ -43,7 +43,7 @@ def picture(sample: Sample, masks: Sequence[Mask | None], region: Mask) -> Pictu
             cv2.resize(photograph, size, interpolation=cv2.INTER_AREA), np.uint8
         )
     bits = _webp(np.dstack(tuple(channels)), lossless=True, quality=0, method=0)
-    return Picture(_webp(photograph, quality=75, method=0), bits, step)
+    return Picture(_webp(photograph, quality=65, method=0), bits, step)
 
 
 def _webp(pixels: Image, **settings: Any) -> bytes:

@@ -72,8 +72,8 @@ def group_tables(
     images = (_image_table(group, names, *score) for score in shown_scores(group.drawn).items())
     has_more = len(group.main) < len(group.rows)
     return {
-        "main": _score_tables(group.main, names, searches),
-        "every": _score_tables(group.rows, names, searches) if has_more else [],
+        "main": _score_tables(group.main, shown_scores(group.main), names, searches),
+        "every": _score_tables(group.rows, SCORE_TITLES, names, searches) if has_more else [],
         "images": [table for table in images if len(table.header) > 1],
     }
 
@@ -85,10 +85,10 @@ def _with_interval(cell: str, bounds: Interval) -> Marked:
 
 
 def _score_tables(
-    records: Sequence[Record], names: Names, searches: Sequence[Outcome]
+    records: Sequence[Record], scores: Mapping[str, str], names: Names, searches: Sequence[Outcome]
 ) -> list[Table]:
     """Return a table of the usual scores and the time, and one of any extra scores."""
-    table, scores = names.table(score_table(records)), shown_scores(records)
+    table = names.table(score_table(records, [*scores]))
     usual, rows, extras = len(SCORE_TITLES), [], []
     for record, (_, setting, *cells) in zip(records, table.rows, strict=True):
         intervals = (score_interval(record, score) for score in scores)

@@ -27,7 +27,7 @@ from benchmark.storage.records import Record
 # records always give the same page.
 _MOST_SECONDS = 14
 _MOST_IMAGES = 300
-_MOST_BYTES = 9e6  # base64 adds a third
+_MOST_BYTES = 8.8e6  # base64 adds a third
 _READING, _UNTIMED = 4e-8, 6e-7  # seconds per pixel: to read and encode, and for a shipped row
 _FIRST_IMAGES = 3  # the best, the worst and the median
 
