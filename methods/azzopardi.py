@@ -77,7 +77,8 @@ _START = "no setting by the authors: the thesis's starting point"
 @dataclass(frozen=True, kw_only=True)
 class Azzopardi(ClassicalMethod):
     name = "azzopardi"
-    version = 1
+    version = 2
+    like_versions = (1,)
     samples_rows = True
     summary = "B-COSFIRE: geometric means of blurred, shifted difference-of-Gaussians responses"
     citation = (

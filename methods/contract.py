@@ -52,6 +52,8 @@ class Method(ABC):
     name: ClassVar[str]
     display_name: ClassVar[str] = ""  # in tables and figures; by default the name, capitalised
     version: ClassVar[int | str]  # raise it when results change, so that cached ones go
+    # Earlier versions whose results differ by rounding alone, so that their searches still hold.
+    like_versions: ClassVar[tuple[int, ...]] = ()
     model_version: ClassVar[int] = 1  # raise it only when saved models can no longer be used
     reusable: ClassVar[bool] = True  # whether equal versions promise equal results
     summary: ClassVar[str]
@@ -75,6 +77,11 @@ class Method(ABC):
 
     @abstractmethod
     def decide(self, score: Score, plane: Plane, model: Model) -> Mask: ...
+
+    @classmethod
+    def agrees_with(cls, version: int | str | None) -> bool:
+        """Whether that version of the method gives today's results, apart from rounding."""
+        return version in (cls.version, *cls.like_versions)
 
     def remark(self) -> str:
         """Return the note that tables print for this setting."""

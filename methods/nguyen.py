@@ -24,7 +24,8 @@ _MIDDLE = "no setting by the authors: theirs, with the middle of the thesis's ra
 @dataclass(frozen=True, kw_only=True)
 class Nguyen(ClassicalMethod):
     name = "nguyen"
-    version = 1
+    version = 2
+    like_versions = (1,)
     samples_rows = True
     summary = "line detectors of several lengths, standardised and averaged"
     citation = (

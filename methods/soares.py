@@ -32,7 +32,8 @@ def _components(symbol: str, kind: str) -> Parameter:
 @dataclass(frozen=True, kw_only=True)
 class Soares(ClassicalMethod, PixelClassifier):
     name = "soares"
-    version = 1
+    version = 2
+    like_versions = (1,)
     summary = "Morlet wavelet features, classified by two Gaussian mixtures"
     citation = (
         "Soares, Leandro, Cesar, Jelinek, Cree, IEEE TMI 25(9), 2006, doi:10.1109/TMI.2006.879967"

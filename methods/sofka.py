@@ -36,7 +36,8 @@ THRESHOLDS = evenly(-5, 25, 0.05)  # training and search choose among these
 class Sofka(ClassicalMethod, Supervised):
     name = "sofka"
     display_name = "Sofka-style"
-    version = 1
+    version = 2
+    like_versions = (1,)
     summary = (
         "matched filters, confidences and wall strengths, turned into a learnt likelihood ratio"
     )

@@ -153,7 +153,7 @@ class Repeater:
                 raise UnrepeatableError("a plug-in runs only if named as --method FILE.py:NAME")
             with _or_else("the plug-in cannot be loaded"):
                 method = load_plugin(self._plugins[record.method])
-        if method.version != record.contender.version:
+        if not method.agrees_with(record.contender.version):
             raise UnrepeatableError("the method has changed since it was scored")
         return method
 

@@ -170,11 +170,11 @@ def points_for(
     searches: Sequence[Outcome],
 ) -> list[Point]:
     """Pair each database's predictors with the newest search of the method on it."""
-    wanted = method.name, method.version, objective
     own = {
         (search.database, search.location): search
         for search in reversed(searches)
-        if (search.method, search.version, search.objective) == wanted
+        if (search.method, search.objective) == (method.name, objective)
+        and method.agrees_with(search.version)
     }
     return [
         Point(observation.predictors, search)

@@ -26,11 +26,12 @@ def find_search(
 ) -> Outcome:
     """Return the newest local search that fits, or else the study's; a restricted one last."""
     options = context.options
-    wanted = database.name, database.location, method.name, method.version, options.objective
+    wanted = database.name, database.location, method.name, options.objective
     searches = [*stored_outcomes(options.results), *read_outcomes(SHIPPED_SEARCHES)]
     problem = f"has not been tuned for {options.objective}"
     for found in fullest_first(searches):
-        if (found.database, found.location, found.method, found.version, found.objective) != wanted:
+        about = found.database, found.location, found.method, found.objective
+        if about != wanted or not method.agrees_with(found.version):
             continue
         folds = [fold for fold in map(found.serving, database.folds) if fold]
         if len(folds) == len(database.folds) and all(fold.best_under(changes) for fold in folds):

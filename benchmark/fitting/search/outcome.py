@@ -168,7 +168,7 @@ def _checked(outcome: Outcome) -> Outcome:
         for best in fold.best:
             if PREPROCESS not in best.parameters or outcome.objective not in best.scores:
                 raise ValueError("a setting lacks its preprocessing or its score")
-            if method and method.version == outcome.version:
+            if method and method.agrees_with(outcome.version):
                 method(**best.parameters)
     return outcome
 

@@ -1,5 +1,6 @@
 """Search one method's parameters on one database, fold by fold, on training images alone."""
 
+import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -27,7 +28,9 @@ from methods.parameters import typed
 from methods.search_space import Range, SearchSpace, Subsets
 
 FINALISTS = 5  # under each preprocessing, so many of the best estimates are scored exactly
-_SAMPLED_ROWS = 800  # across the FOV, for an estimate
+# An estimate keeps about so many rows of each FOV, and at least so many pixels in all.
+_SAMPLED_ROWS = 800
+_SAMPLED_PIXELS = 4_000_000
 
 
 class _Searched(NamedTuple):
@@ -102,7 +105,7 @@ class Search:
         axes = {
             name: space.ranges[name] for name in space.ranges if name not in (PREPROCESS, swept)
         }
-        step = row_step(self.method, width)
+        step = row_step(self.method, width, len(entries))
         walked = (
             replace(ledger, evaluator=replace(evaluator, row_step=step)) if step > 1 else ledger
         )
@@ -151,9 +154,11 @@ class Search:
         return True
 
 
-def row_step(method: type[Method], fov_width: int) -> int:
+def row_step(method: type[Method], fov_width: int, images: int) -> int:
     """Return n, if candidates are first ranked on every n-th row of pixels."""
-    return max(round(fov_width / _SAMPLED_ROWS), 1) if method.samples_rows else 1
+    pixels = images * math.pi / 4 * fov_width**2
+    step = min(round(fov_width / _SAMPLED_ROWS), int(pixels / _SAMPLED_PIXELS))
+    return max(step, 1) if method.samples_rows else 1
 
 
 def search_folder(outcome: Outcome, results: Path) -> Path:

@@ -12,10 +12,15 @@ import pytest
 from PIL import Image
 
 import benchmark
+from benchmark.base.options import Options
 from benchmark.running import measuring
+from benchmark.settings.setting import fixed
+from benchmark.storage.models import shipped_model
 from benchmark.storage.overlays import FALSE_ALARM, MISSED
 from benchmark.storage.records import read_records
+from databases.catalog import open_database
 from methods.azzopardi import Azzopardi
+from methods.registry import METHODS
 
 SCORES = ["mcc", "acc", "sn", "sp", "auc", "f1"]
 
@@ -139,3 +144,30 @@ def test_a_blank_image_stays_in_the_mean_and_is_named(folder_db):
     row = benchmark.run(folder_db, "nguyen").iloc[0]
     assert row["images"] == 4
     assert row["note"].endswith("stay in the mean: 10")
+
+
+@pytest.mark.parametrize("name", ["soares", "sofka"])
+def test_settings_that_share_a_plane_score_as_they_do_alone(name, folder_db):
+    entry, method = open_database(str(folder_db), Path()).folds[0].test[0], METHODS[name]
+    changes = [
+        ("pad", 0.4, 1),
+        ("clahe", 0.4, 1),
+        ("authors", 0.4, 1),
+        ("pad", 0.6, 1),
+        ("pad", 0.4, 1.5),
+    ]
+    settings = [
+        method(preprocess=kind, threshold=cut).scaled(ratio) for kind, cut, ratio in changes
+    ]
+    trials = [
+        (measuring.MethodTrial(fixed(setting), shipped_model(setting), (), Path()), "")
+        for setting in settings
+    ]
+
+    def scored(trials):
+        values = measuring.measure(entry, trials, Options(extras=True), frozenset()).values
+        return {key: value | {"seconds": None} for key, value in values.items()}
+
+    assert scored(trials) == {
+        key: value for trial in trials for key, value in scored([trial]).items()
+    }

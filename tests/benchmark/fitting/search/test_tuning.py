@@ -16,6 +16,7 @@ from benchmark.fitting.search import evaluation, searching
 from benchmark.fitting.search.outcome import stored_outcomes
 from benchmark.storage.records import read_records
 from databases.phantom import draw_phantom
+from methods.nguyen import Nguyen
 
 SCORES = ["mcc", "acc", "sn", "sp", "auc", "f1"]
 QUICK = {
@@ -313,3 +314,13 @@ def test_a_search_on_sampled_rows_reports_exact_scores(method, manifest, monkeyp
         assert best.scores[name] == pytest.approx(
             fmean(getattr(image, name) for image in scores), abs=2e-3
         )
+
+
+def test_a_search_outlives_only_a_version_that_differs_by_rounding(manifest, monkeypatch):
+    tuned = benchmark.tune(manifest, "nguyen", ranges={"window": [5]}).iloc[0]
+    searched = Nguyen.version
+    monkeypatch.setattr(Nguyen, "version", searched + 1)
+    with pytest.raises(ValueError, match="has not been tuned"):
+        benchmark.run(manifest, "nguyen", params="tuned")
+    monkeypatch.setattr(Nguyen, "like_versions", (searched,))
+    assert benchmark.run(manifest, "nguyen", params="tuned").iloc[0]["mcc"] == tuned["mcc"]
