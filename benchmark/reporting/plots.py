@@ -194,19 +194,17 @@ def _draw(axes: Axes, plot: Plot) -> dict[str, Line2D]:
     """Draw a plot, and return its legend. The first series lie on top."""
     named = {}
     for number, series in enumerate(plot.series):
-        style: dict[str, Any] = {
+        look: dict[str, Any] = {
             "color": series.colour,
-            "marker": series.marker,
-            "linestyle": series.dashes,
             "fillstyle": "full" if series.dashes == "-" else "none",
+            "markersize": (3.5 if series.hints else 5.5) * (2 if series.marker == "*" else 1),
         }
-        size = (3.5 if series.hints else 5.5) * (2 if series.marker == "*" else 1)
         height = 3 - number / len(plot.series)
         line, points = (np.reshape(own, (-1, 2)).T for own in (series.line, series.points))
-        axes.plot(*line, **style | {"marker": ""}, linewidth=1.2, zorder=height)
-        axes.plot(*points, **style | {"linestyle": ""}, markersize=size, zorder=1 + height)
-        style["linestyle"] = series.dashes if series.line else ""
-        (named[series.name],) = axes.plot([], [], **style, markersize=size)
+        axes.plot(*line, linestyle=series.dashes, linewidth=1.2, zorder=height, **look)
+        axes.plot(*points, linestyle="", marker=series.marker, zorder=1 + height, **look)
+        dashes = series.dashes if series.line else ""
+        (named[series.name],) = axes.plot([], [], linestyle=dashes, marker=series.marker, **look)
     for drawn, axis in ((axes.xaxis, plot.x), (axes.yaxis, plot.y)):
         drawn.set_label_text(axis.label, parse_math=False)
         if axis.ticks:

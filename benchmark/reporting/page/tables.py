@@ -16,7 +16,7 @@ from benchmark.reporting.page.groups import Group, median_seconds
 from benchmark.reporting.page.names import Names
 from benchmark.reporting.references import builtin_method, database_name, method_name
 from benchmark.reporting.summary import summary_tables
-from benchmark.reporting.tables import percent, score_table
+from benchmark.reporting.tables import percent, protocol_table, row_notes, score_table, score_text
 from benchmark.reporting.views import view_tables
 from benchmark.scoring.counts import SCORE_TITLES
 from benchmark.storage.records import Record
@@ -70,10 +70,13 @@ def group_tables(
 ) -> dict[str, Sequence[Table]]:
     """Return the tables of the `main` rows, of `every` row if there are more, and of `images`."""
     images = (_image_table(group, names, *score) for score in shown_scores(group.drawn).items())
+    # Without marks: testing each variant against the best would be a tenth of the page's time.
+    cells = ([score_text(row, score) for score in SCORE_TITLES] for row in group.rows)
+    every = protocol_table(group.rows, SCORE_TITLES.values(), cells, row_notes(group.rows))
     has_more = len(group.main) < len(group.rows)
     return {
-        "main": _score_tables(group.main, shown_scores(group.main), names, searches),
-        "every": _score_tables(group.rows, SCORE_TITLES, names, searches) if has_more else [],
+        "main": _score_tables(group.main, names.table(score_table(group.main)), searches),
+        "every": _score_tables(group.rows, names.table(every), searches) if has_more else [],
         "images": [table for table in images if len(table.header) > 1],
     }
 
@@ -85,10 +88,10 @@ def _with_interval(cell: str, bounds: Interval) -> Marked:
 
 
 def _score_tables(
-    records: Sequence[Record], scores: Mapping[str, str], names: Names, searches: Sequence[Outcome]
+    records: Sequence[Record], table: Table, searches: Sequence[Outcome]
 ) -> list[Table]:
-    """Return a table of the usual scores and the time, and one of any extra scores."""
-    table = names.table(score_table(records, [*scores]))
+    """Add intervals, times and commands to a table. Any extra scores move to a second one."""
+    scores = [*shown_scores(records)][: len(table.header) - table.text_columns]
     usual, rows, extras = len(SCORE_TITLES), [], []
     for record, (_, setting, *cells) in zip(records, table.rows, strict=True):
         intervals = (score_interval(record, score) for score in scores)

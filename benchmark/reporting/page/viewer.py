@@ -25,7 +25,7 @@ from benchmark.storage.records import Record
 
 # For the whole page. Time is that of one core, and is judged from the records, so that the same
 # records always give the same page.
-_MOST_SECONDS = 14
+_MOST_SECONDS = 12
 _MOST_IMAGES = 300
 _MOST_BYTES = 8.8e6  # base64 adds a third
 _READING, _UNTIMED = 4e-8, 6e-7  # seconds per pixel: to read and encode, and for a shipped row

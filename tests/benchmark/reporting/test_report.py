@@ -293,6 +293,7 @@ def test_ids_become_names_and_a_partial_copy_is_explained(made):
         r"(?<!--db )(?<!--method )\b(aria|azzopardi|nguyen|compact)\b(?!_)",
         text.partition("@")[0].rpartition("All of them")[0],
     )
+    assert re.search(r"tuned for MCC\s+\d\d\.\d\d\s+\d\d\.\d\d–", text)  # a folded row
     assert re.search(r"U-Net\s+No run on ARIA", text)
 
 
