@@ -181,13 +181,14 @@ def _divide(survey: Survey, entries: Sequence[Entry], split: str) -> Database:
         split, path = file.name, str(file.path.absolute())
     warnings = []
     if file:
-        listed = file.ids
+        listed, entries = file.ids, [*map(file.described, entries)]
         folds = make_folds(file.folds, [entry for entry in entries if entry.id in listed])
         if left_out := [entry.id for entry in entries if entry.id not in listed]:
             count = f"{len(left_out)} of {len(entries)} images"
             warnings.append(f"{file.path.name} leaves out {count} ({_some(left_out)})")
-        subjects = {entry.id: entry.subject for entry in entries} | file.subjects
-        if parted := parted_subjects(file.folds, subjects):
+        known = {entry.id: entry.subject for entry in entries}
+        stated = known | file.subjects
+        if parted := parted_subjects(file.folds, known) or parted_subjects(file.folds, stated):
             warnings.append(
                 f"{file.path.name} has eyes of one subject in both train and test "
                 f"({_some(parted)}), which may flatter the scores"

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from databases.errors import DataError
+from databases.files import folded
 
 MAX_BYTES = 16 * 10**6  # over 100,000 lines
 SIDES = {"train": "train", "training": "train", "test": "test", "testing": "test"}
@@ -63,7 +64,7 @@ def _check_header(path: Path, header: list[str], columns: Sequence[str]) -> None
 def _rows(
     path: Path, header: list[str], columns: Sequence[str], table: list[tuple[int, list[str]]]
 ) -> Rows:
-    rows = {}
+    rows, spellings = {}, dict[tuple[str, str], str]()
     for line, cells in table:
         if any(cells[len(header) :]):
             raise DataError(
@@ -71,6 +72,9 @@ def _rows(
             )
         row = {k: cell for k, cell in zip(header, cells, strict=False) if cell and k in columns}
         if row and [cell.lower() for cell in cells] != header:
+            # To a spreadsheet, P1 and p1 are one subject. As two, they could be parted.
+            for column in row.keys() & {"subject", "group", "fold"}:
+                row[column] = spellings.setdefault((column, folded(row[column])), row[column])
             rows[line] = row
     if not rows:
         raise DataError(f"{path} lists no images. Add a line for each below the header.")

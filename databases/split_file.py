@@ -4,12 +4,13 @@ import hashlib
 import json
 import re
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
 from databases.csv_rows import SIDES, Rows, read_rows
 from databases.errors import DataError
-from databases.files import folded, picture_stem
+from databases.files import FileEntry, folded, picture_stem
+from databases.sample import Entry
 from databases.splits import Split, require_few_folds
 
 SPLIT_FILE = "split.csv"  # in a user's folder, it states the standard split
@@ -31,6 +32,14 @@ class SplitFile:
         """The file's name with a digest of its folds, so that an edited split is another one."""
         content = json.dumps([[sorted(side) for side in fold] for fold in self.folds])
         return f"{self.path.name} ({hashlib.sha256(content.encode()).hexdigest()[:6]})"
+
+    def described(self, entry: Entry) -> Entry:
+        """Return an entry with the file's group, and with its subject unless it has one."""
+        if not isinstance(entry, FileEntry):
+            return entry
+        subject = entry.subject if entry.subject != entry.id else self.subjects.get(entry.id)
+        group = self.groups.get(entry.id, entry.group)
+        return replace(entry, subject=subject or entry.id, group=group)
 
 
 def is_split_file(split: str) -> bool:

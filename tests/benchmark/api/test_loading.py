@@ -53,6 +53,25 @@ def test_changing_an_array_changes_no_later_one(kind, folder_db):
         assert before.any() and np.array_equal(sample[name], before)
 
 
+def test_a_split_file_gives_subjects_and_groups_in_any_letter_case(folder_db):
+    lines = "id,split,subject,group", "01,train,P1,dry", "1,test,p1,DRY", "10,test,p2,wet"
+    Path("s.csv").write_text("\n".join([*lines, "11,test,P2,Wet"]))
+    database = benchmark.load(folder_db, "s.csv")
+    test = database.folds[0].test
+    assert [sample.subject for sample in test] == ["P1", "p2", "p2"]
+    assert "both train and test (P1)" in database.note
+    benchmark.score({sample.id: sample.second for sample in test}, folder_db, "mine", split="s.csv")
+    rows = benchmark.table(by="group")
+    assert set(zip(rows["group"], rows["images"], strict=True)) == {("dry", 1), ("wet", 2)}
+
+
+def test_a_subject_of_a_manifest_is_not_parted_by_its_letter_case(folder_db):
+    path = manifest(folder_db, 4)
+    path.write_text(path.read_text().replace("p0", "P0", 1).replace("p1", "P1", 1))
+    folds = benchmark.load(path, "leave-one-out").folds
+    assert [[sample.id for sample in fold.test] for fold in folds] == [["0", "1"], ["2", "3"]]
+
+
 def test_a_fov_is_estimated_and_texts_need_no_pixels(folder_db):
     first, second = benchmark.load(manifest(folder_db, 2)).folds[0].test
     np.testing.assert_array_equal(first.fov, benchmark.estimate_fov(first.image))
@@ -61,6 +80,24 @@ def test_a_fov_is_estimated_and_texts_need_no_pixels(folder_db):
     assert "image" in second and "second" not in second
     with pytest.raises(ValueError, match=r"1\.png cannot be read"):
         _ = second.image
+
+
+@pytest.mark.parametrize("order", [("image", "fov"), ("fov", "image")])
+def test_an_estimated_fov_is_made_once_for_all_workers(order, folder_db, monkeypatch):
+    sample = benchmark.load(manifest(folder_db)).folds[0].test[0]
+    first, second, late = (pickle.loads(pickle.dumps(sample)) for _ in range(3))
+    image = benchmark.read_image(folder_db / "0.png")
+    expected = {"image": image, "fov": benchmark.estimate_fov(image)}
+    first[order[0]][:] = 0
+    (folder_db / "0.png").rename(folder_db / "away")  # one decoding serves both
+    np.testing.assert_array_equal(first[order[1]], expected[order[1]])
+    with monkeypatch.context() as patch:
+        patch.setattr("databases.lazy.find_fov", None)
+        np.testing.assert_array_equal(second.fov, expected["fov"])
+    (folder_db / "away").rename(folder_db / "0.png")
+    stored = late._fields._fov_file
+    stored.write_bytes(stored.read_bytes()[:-5])  # as while another worker writes it
+    np.testing.assert_array_equal(late.fov, expected["fov"])
 
 
 def test_samples_that_were_read_keep_no_pixels(folder_db):
