@@ -3,17 +3,15 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import astuple
 from pathlib import Path
-from statistics import fmean, stdev
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from benchmark.analysis.comparing import per_image
-from benchmark.analysis.rows import figures
+from benchmark.analysis.comparing import Difference, differences, runs_overlap
+from benchmark.analysis.rows import as_row, deviation, figures
 from benchmark.reporting.markup import Table, as_markdown
-from benchmark.reporting.tables import by_protocol, database_title, protocol_sentence
+from benchmark.reporting.tables import by_protocol, database_title, percent, protocol_sentence
 from benchmark.scoring.counts import SCORE_TITLES
-from benchmark.scoring.inference import interval
 from benchmark.settings.setting import changes_for
 from benchmark.storage.files import write_file
 from benchmark.storage.records import Record, read_records
@@ -109,36 +107,27 @@ def _runs(records: Sequence[Record], side: Side, steps: int) -> Runs:
 
 
 def _comparison(first: Runs, second: Runs) -> Iterator[list[str]]:
-    for score in SCORES if first and second else ():
-        ours, theirs = ([figures(run)[score] or 0 for run in runs] for runs in (first, second))
-        means = [np.mean([per_image(run, score) for run in runs], 0) for runs in (first, second)]
-        bounds = _interval(means[0] - means[1], first[0])
-        spreads = (f"{stdev(seeds):.2f}" if seeds[1:] else "unknown" for seeds in (ours, theirs))
+    if not (first and second):
+        return
+    ours, theirs = rows = as_row(first), as_row(second)
+    for difference in differences(ours, [theirs], SCORES):
+        score, bounds = difference.score, difference.interval
         yield [
-            _answer(bounds, ours, theirs),
+            _answer(difference),
             SCORE_TITLES[score],
-            str(_steps(first[0])),
+            str(_steps(ours)),
             f"{len(first)}, {len(second)}",
-            *(f"{fmean(seeds):.2f}" for seeds in (ours, theirs)),
-            f"{fmean(ours) - fmean(theirs):+.2f}"
-            + (" [{:+.2f}, {:+.2f}]".format(*bounds) if bounds else ""),
-            ", ".join(spreads),
+            *(percent(figures(row)[score]) for row in rows),
+            f"{difference.value:+.2f}" + (" [{:+.2f}, {:+.2f}]".format(*bounds) if bounds else ""),
+            ", ".join(percent(deviation(row, score)) or "unknown" for row in rows),
         ]
 
 
-def _interval(differences: np.typing.NDArray[Any], record: Record) -> tuple[float, float] | None:
-    subjects = [image.subject for image in record.images]
-    return interval(lambda weights: weights @ differences / weights.sum(axis=1), subjects)
-
-
-def _answer(
-    bounds: tuple[float, float] | None, ours: Sequence[float], theirs: Sequence[float]
-) -> str:
-    if bounds and bounds[0] > 0 and min(ours) > max(theirs):
-        return "yes"
-    if bounds and bounds[1] < 0 and max(ours) < min(theirs):
-        return "no, worse"
-    return "not shown"
+def _answer(difference: Difference) -> str:
+    low, high = difference.interval or (0, 0)
+    if low <= 0 <= high or runs_overlap(difference.first, difference.second, difference.score):
+        return "not shown"
+    return "yes" if low > 0 else "no, worse"
 
 
 def _landmark_table(records: Sequence[Record], out: Path) -> Table:
