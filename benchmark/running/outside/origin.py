@@ -1,6 +1,7 @@
 """What the method of outside predictions was trained on, as `score --train-db` states it."""
 
 import os
+import re
 from dataclasses import replace
 from difflib import get_close_matches
 from typing import NamedTuple
@@ -39,7 +40,7 @@ def find_origin(scored: Database, options: Options, needs_images: bool) -> Origi
     else:
         name, is_own = text, text == scored.name
         if not is_own:
-            _refuse_bad_name(text)
+            _refuse_bad_name(text, scored)
     if is_own:
         return Origin("", "their method is stated to be trained on the training images")
     return Origin(name, f"their method is stated to be trained on {name}", source)
@@ -50,9 +51,15 @@ def _is_path(text: str) -> bool:
     return exists or os.sep in text or text.lower().endswith(".csv")
 
 
-def _refuse_bad_name(text: str) -> None:
+def _refuse_bad_name(text: str, scored: Database) -> None:
     if text in ("", "all") or not text.isprintable():
         raise BenchmarkError(f"--train-db {text!r} names no database. Give a name, or none.")
+    if scored.original in map(builtin_name, re.findall("[a-z]+", text.lower())):
+        raise BenchmarkError(
+            f"--train-db {text} includes {scored.original}, which is scored here, so its test "
+            "images may have trained the model. Leave out --train-db, and give the --split that "
+            "you trained under."
+        )
     if near := get_close_matches(text.lower(), [*NAMES, UNTRAINED], 1, 0.8):
         raise BenchmarkError(
             f"--train-db {text}: did you mean {near[0]}? If not, give a name that is less like it."

@@ -152,6 +152,12 @@ def test_a_training_database_chooses_the_threshold_and_may_hold_no_test_image(fo
         benchmark.score(maps, folder_db, "mine", train_db=other)
 
 
+@pytest.mark.parametrize("source", ["drive+phantom", "Phantom, HRF", "phantom_all"])
+def test_training_data_that_includes_the_scored_database_is_not_elsewhere(source):
+    with pytest.raises(ValueError, match="includes phantom, which is scored here"):
+        benchmark.score({}, "phantom", "mine", train_db=source)
+
+
 def test_a_model_from_elsewhere_needs_no_split(real):
     data = real("STARE").parent
     folds = benchmark.load("stare", data=data).folds
