@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from benchmark.analysis.rows import cut_to
+from benchmark.base.digests import value_digest
 from benchmark.storage.records import Record
 from databases.catalog import BUILTIN
 
@@ -15,6 +16,33 @@ def is_shipped(record: Record) -> bool:
 def refusal(record: Record) -> str:
     """Return why a shipped row cannot join its protocol; empty if it can."""
     return str(record.provenance.get("refused", ""))
+
+
+def on_study_images(own: Sequence[Record], study: Sequence[Record]) -> list[Record]:
+    """Return the user's runs without the optional images that the study's copy lacks.
+
+    A run stays whole if that lets none of the study's rows join.
+    """
+    found = []
+    for run in own:
+        protocol = run.protocol
+        beside = [shipped for shipped in study if shipped.protocol.place == protocol.place]
+        ids = [image.id for image in run.images]
+        optional = {*BUILTIN[protocol.database].optional} & {*ids} if beside else set()
+        lacking = optional and optional - {image.id for row in beside for image in row.images}
+        if lacking and len(lacking) < len(ids):
+            note = f"{_some(lacking)} is left out of every row, since the study's copy lacks it"
+            fewer = replace(
+                protocol,
+                data=value_digest(protocol.data, sorted(lacking)),
+                note=", ".join(filter(None, [protocol.note, note])),
+            )
+            cut = cut_to(replace(run, protocol=fewer), (id_ for id_ in ids if id_ not in lacking))
+            if any(not next(_objections(shipped, cut), "") for shipped in beside):
+                found.append(cut)
+                continue
+        found.append(run)
+    return found
 
 
 def study_beside(own: Sequence[Record], study: Sequence[Record]) -> list[Record]:
@@ -52,7 +80,13 @@ def _moved(run: Record, target: Record) -> Record:
         origin += f", cut to these images from its {run.protocol.split} split"
         origin += ", whose training images fitted it" * _is_fitted(run)
     contender = replace(run.contender, note="; ".join(filter(None, [run.contender.note, origin])))
-    return cut_to(replace(moved, contender=contender), (image.id for image in target.images))
+    cut = cut_to(replace(moved, contender=contender), (image.id for image in target.images))
+    # A split's file may state subjects and groups of its own.
+    images = (
+        replace(image, subject=theirs.subject, group=theirs.group)
+        for image, theirs in zip(cut.images, target.images, strict=True)
+    )
+    return replace(cut, images=tuple(images))
 
 
 def _objections(run: Record, target: Record) -> Iterator[str]:

@@ -49,9 +49,21 @@ def as_row(runs: Sequence[Record], group: str = "") -> Row:
     if len(runs) > 1:
         clauses = dict.fromkeys(part for run in runs for part in run.contender.note.split("; "))
         seeds = "seeds " + ", ".join(str(run.contender.seed or 0) for run in runs)
-        contender = replace(contender, seed=None, note="; ".join(filter(None, [*clauses, seeds])))
+        notes = [*clauses, seeds, *_repeats(runs)]
+        contender = replace(contender, seed=None, note="; ".join(filter(None, notes)))
     about = first.images, first.curves, first.provenance
     return Row(first.protocol, contender, *about, tuple(runs), group)
+
+
+def _repeats(runs: Sequence[Record]) -> Iterator[str]:
+    """Yield a note for runs that agree on every image, as when one model is scored twice."""
+    seeds: dict[object, list[str]] = {}
+    for run in runs:
+        results = tuple((image.counts, image.auc) for image in run.images)
+        seeds.setdefault(results, []).append(str(run.contender.seed or 0))
+    for same in seeds.values():
+        if len(same) > 1:
+            yield f"seeds {' and '.join(same)} gave identical results, so may be one model"
 
 
 def merge_seeds(records: Iterable[Record]) -> list[Row]:

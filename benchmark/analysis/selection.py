@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from os import fspath
 from pathlib import Path
 
-from benchmark.analysis.baselines import refusal, study_beside
+from benchmark.analysis.baselines import on_study_images, refusal, study_beside
 from benchmark.analysis.rows import (
     Row,
     as_row,
@@ -94,6 +94,7 @@ def _runs(
     places = {place for name in databases or ["all"] for place in places_named(name, present)}
     own, study = ([run for run in runs if run.protocol.place in places] for runs in (own, study))
     wanted = {field: fspath(value) for field, value in protocol.items() if value is not None}
+    own = on_study_images(own, study)
     runs = [*own, *study_beside([run for run in own if _has(run, wanted)], study)]
     for field, value in wanted.items():
         known = dict.fromkeys(getattr(run.protocol, field) for run in runs)

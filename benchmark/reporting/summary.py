@@ -23,7 +23,7 @@ type Column = tuple[Protocol, str]  # with the group of images, if rows are divi
 
 _USUAL_SCORES = ("mcc", "acc", "auc")
 # The clauses of a row's note without which its figure would mislead.
-_CAUTION = re.compile("scored here|may have trained|cut to these images")
+_CAUTION = re.compile("scored here|may have trained|cut to these images|identical results")
 _LONGEST_CAPTION = 2000  # characters; LaTeX measures a caption as one line, and fails near 3500
 
 
@@ -186,18 +186,19 @@ def _cautions(rows: Sequence[Record], names: dict[Protocol, str]) -> list[str]:
     """Return each method's caveat, its other training data, and what it saw of scored images."""
     places: dict[tuple[str, str], dict[str, None]] = {}
     for row in rows:
-        clauses = [*filter(_CAUTION.search, row.contender.note.split("; "))]
-        for clause in clauses:
+        # One clause for all of a method's tuned rows, wherever their searches ended.
+        note = re.sub(r", best \w+ on the edge of its range", "", row.contender.note)
+        for clause in filter(_CAUTION.search, note.split("; ")):
             places.setdefault((method_name(row), clause), {})[names[row.protocol]] = None
         source = trained_elsewhere(row) if row.contender.params.model else ""
         for clause in filter(
             None, [row.contender.caveat, source and f"its given model was trained on {source}"]
         ):
             places.setdefault((method_name(row), clause), {})
-    return [
-        f"{method}{f' on {_listed(own)}' if own else ''}: {clause}."
-        for (method, clause), own in places.items()
-    ]
+    methods: dict[tuple[str, str], list[str]] = {}
+    for (method, clause), own in places.items():
+        methods.setdefault((f" on {_listed(own)}" if own else "", clause), []).append(method)
+    return [f"{_listed(own)}{where}: {clause}." for (where, clause), own in methods.items()]
 
 
 def _listed(names: Iterable[str]) -> str:

@@ -293,6 +293,42 @@ def test_shipped_rows_are_refused_for_another_copy_of_the_database(change, reaso
         benchmark.compare("mine", "nguyen", "drive", with_study=True, results="other")
 
 
+@pytest.mark.parametrize("is_same_copy", [True, False])
+def test_a_complete_aria_is_cut_to_the_studys_images_if_rows_then_join(is_same_copy, store, cli):
+    ours = store("aria", 0.5)
+    (run,) = read_records(DEFAULT_RESULTS)
+    first = run.images[0] if is_same_copy else replace(run.images[0], pixels="other")
+    further = replace(first, id="aria_a_10_10", subject="aria_a_10_10", counts=Counts(1, 9, 9, 1))
+    whole = replace(run.protocol, data="complete", note="")
+    images = further, first, *run.images[1:]
+    write_record(replace(run, protocol=whole, images=images), Path("all"))
+    rows = benchmark.table("aria", with_study=True, results="all").set_index("method")
+    assert set(rows["images"]) == {112 if is_same_copy else 113}
+    assert ("nguyen" in rows.index) == is_same_copy
+    assert benchmark.table("aria", results="all")["images"].tolist() == [113]
+    if is_same_copy:
+        assert rows["f1"]["mine"] == pytest.approx(ours.mean())
+        for command in (("compare", "mine", "nguyen@tuned"), ("table", "--show", "summary")):
+            text = cli(*command, "--db", "aria", "--with-study", "--results", "all").out
+            assert "aria_a_10_10 is left out" in text.replace("\\", "")
+
+
+def test_one_model_under_two_seeds_is_pointed_out(store, cli):
+    store("drive", 0.1)
+    store("drive", 0.2, seed=2)
+    assert "identical" not in cli("table").out
+    store("drive", 0.1, seed=1)
+    for view in ("scores", "summary"):
+        assert "seeds 0 and 1 gave identical results" in cli("table", "--show", view).out
+
+
+def test_the_summary_shows_the_shipped_network_and_each_caution_once(store, cli):
+    store("chase", ids=LAST_EIGHT, split="first-20")
+    text = cli("table", "--with-study", "--show", "summary", "--score", "f1").out
+    assert not re.search("[*†]", line_of(text, "shipped model"))
+    assert text.count("cut to these images") == text.count("started from the authors'") == 1
+
+
 def test_the_whole_frame_is_never_set_beside_the_studys_fov(store):
     store("drive", region="frame")
     assert benchmark.table("drive", with_study=True)["method"].tolist() == ["mine"]
