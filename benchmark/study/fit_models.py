@@ -5,7 +5,7 @@ Only the two CC BY databases and the phantom are used, so that the models may be
 
 import sys
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,11 +15,12 @@ from benchmark.execution.opening import open_databases
 from benchmark.fitting.search.evaluation import Evaluator
 from benchmark.fitting.training import Training
 from benchmark.settings.setting import Setting, fixed
-from benchmark.storage.models import SHIPPED, write_model
+from benchmark.storage.models import SHIPPED, TrainedModel, write_model
 from databases.catalog import BUILTIN
 from databases.phantom import PhantomEntry
-from databases.sample import Entry
+from databases.sample import Entry, Sample
 from methods.contract import PREPROCESSINGS
+from methods.networks.degradation import degraded
 from methods.registry import METHODS
 from methods.search_space import evenly
 from methods.supervised import LongTrained, Supervised
@@ -47,31 +48,61 @@ def fit_classical(method: type[Supervised], context: Context) -> None:
 
 
 def fit_network(method: type[LongTrained], context: Context) -> None:
-    """Only the exported graph and the tint ship, since prediction reads nothing else."""
     real = {name: [entry for part in _fold(name, None) for entry in part] for name in SPLITS}
     entries = [*(entry for part in real.values() for entry in part), *PHANTOMS]
     for number, variant in enumerate(method.shipped_variants):
-        threshold = _threshold_for_other_cameras(method(**{**variant, **PILOT}), real, context)
         source = "all of CHASE_DB1 and HRF, and 8 phantoms"
         model = Training(fixed(method(**variant)), entries, source, context).model()
-        parameters = {**model.parameters, method.swept: threshold}
-        arrays = {name: model.arrays[name] for name in ("onnx", "tint")}
-        graph = replace(model, arrays=arrays, parameters=parameters)
-        write_model(graph, SHIPPED / f"{method.name}-{number}.npz")
+        threshold = threshold_for_other_cameras(method(**{**variant, **PILOT}), real, context)
+        write_model(as_shipped(model, threshold), SHIPPED / f"{method.name}-{number}.npz")
 
 
-def _threshold_for_other_cameras(
+def as_shipped(model: TrainedModel, threshold: float) -> TrainedModel:
+    """Halve the convolutions' weights in size: only --init reads them, and the graph runs."""
+    arrays = {
+        name: array.astype(np.float16) if array.ndim == 4 else array
+        for name, array in model.arrays.items()
+    }
+    return replace(model, arrays=arrays, parameters={**model.parameters, "threshold": threshold})
+
+
+@dataclass(frozen=True)
+class DegradedEntry:
+    """An entry whose photograph has random faults, always the same ones."""
+
+    clean: Entry
+    id: str
+    subject: str = ""
+    group: str = ""
+
+    def size(self) -> tuple[int, int]:
+        return self.clean.size()
+
+    def load(self) -> Sample:
+        sample, rng = self.clean.load(), np.random.default_rng(list(self.id.encode()))
+        return replace(sample, id=self.id, image=degraded(sample.image, sample.fov, rng))
+
+
+def threshold_for_other_cameras(
     pilot: LongTrained, real: Mapping[str, Sequence[Entry]], context: Context
 ) -> float:
-    """A network is less sure on a camera that it never saw. So pilots are trained without each
-    database, and the threshold is the one with the best mean F1 on the database left out."""
+    """Return the threshold with the best mean F1 on cameras that a pilot network never saw.
+
+    A pilot is trained without each database. It is scored on that database, clean and degraded,
+    and on ARIA's training images.
+    """
     lines = []
     for name, left_out in real.items():
-        others = [entry for other in real if other != name for entry in real[other]]
-        source, training = f"all but {name}", [*others, *PHANTOMS]
-        evaluate = Evaluator(name, source, left_out, training, THRESHOLDS, context)
-        lines.append([scores.f1 for scores in evaluate([pilot], f"thresholds on {name}")[0]])
-        context.say(f"F1 on {name}: {', '.join(f'{f1:.1f}' for f1 in lines[-1])}")
+        training = [*(entry for other in real if other != name for entry in real[other]), *PHANTOMS]
+        scored: dict[str, Sequence[Entry]] = {
+            name: left_out,
+            f"degraded {name}": [DegradedEntry(entry, f"{entry.id}-bad") for entry in left_out],
+            "aria": _fold("aria", None)[0],
+        }
+        for label, entries in scored.items():
+            evaluate = Evaluator(label, f"all but {name}", entries, training, THRESHOLDS, context)
+            lines.append([scores.f1 for scores in evaluate([pilot], f"thresholds on {label}")[0]])
+            context.say(f"F1 on {label}: {', '.join(f'{f1:.1f}' for f1 in lines[-1])}")
     return THRESHOLDS[int(np.mean(lines, axis=0).argmax())]
 
 

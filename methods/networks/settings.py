@@ -207,7 +207,7 @@ class Compact(Network):
         for name, size in zip(DATABASES, (539, 651, 917, 1632, 741), strict=True)
     }
     # What one core fits in an hour. Pictures of other cameras hold more lesions and more blur.
-    shipped_variants = ({"steps": 32_000, "batch": 8, "patch": 128, "lesions": 0.5},)
+    shipped_variants = ({"steps": 20_000, "batch": 8, "patch": 128, "lesions": 0.5, "degraded": 2},)
     studied: ClassVar[Variants] = ({"flips": True},)
     studied_splits: ClassVar = dict.fromkeys(DATABASES, "standard")
     fine_tuning: ClassVar = {"steps": 1200, "learning_rate": 0.002}
