@@ -164,7 +164,8 @@ class Repeater:
             return None
         if (key := (method.name, is_given)) not in self._models:
             self._models[key] = dict(self._model_files(*key))
-        with _or_else("the trained model is not in the results folder"):
+        absent = "is not in the results folder" + ", nor the one that ships now" * is_given
+        with _or_else(f"the trained model {absent}"):
             model = self._read_model(self._models[key][digest or ""])
         if extra := method.lacks(False):
             raise UnrepeatableError(f"vesselbench's extra `{extra}` is not installed")

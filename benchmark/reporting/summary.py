@@ -95,7 +95,7 @@ def _table(
         cells = {(_column(row), score): marked[id(row), score] for row in line for score in scores}
         if any(cells.values()):
             method = line[0].method if ids else method_name(line[0])
-            setting, seeds = _setting(line[0], ids), seed_count(line[0]) * _has_one_count(line)
+            setting, seeds = setting_name(line[0], ids), seed_count(line[0]) * _has_one_count(line)
             setting += seeds if setting else seeds.strip(" ()")
             numbers = (cells.get((column, score), "") for column in members for score in scores)
             body.append([method, setting, *numbers])
@@ -123,7 +123,8 @@ def _table(
     )
 
 
-def _setting(row: Record, ids: bool) -> str:
+def setting_name(row: Record, ids: bool = False) -> str:
+    """Return a row's setting as a paper names it, or with `ids` as commands do."""
     label, source = row.contender.setting_label, row.contender.params.trained_on
     if ids:
         return label
@@ -177,7 +178,7 @@ def _seed_notes(lines: Sequence[Sequence[Record]], names: dict[Protocol, str]) -
     for line in lines:
         counts = {f"{len(runs_of(row))} on {names[row.protocol]}": None for row in line}
         if not _has_one_count(line) and any(runs_of(row)[1:] for row in line):
-            name = ", ".join(filter(None, [method_name(line[0]), _setting(line[0], ids=False)]))
+            name = ", ".join(filter(None, [method_name(line[0]), setting_name(line[0])]))
             notes.append(f"Seeds of {name}: {_listed(counts)}.")
     return notes
 

@@ -53,10 +53,11 @@ def _wrapped(name: str) -> str:
 
 def group_charts(group: Group, names: Names) -> list[Chart]:
     traces = plots.traces(group.drawn, names.short(group.drawn), names.own_methods)
+    subject = group.name + ", whole frame" * (group.protocol.region != "fov")
     found = []
 
     def add(kind: str, title: str, caption: str, plot: Plot) -> None:
-        found.append(Chart(f"{group.slug}-{kind}", title, group.name, caption, [plot]))
+        found.append(Chart(f"{group.slug}-{kind}", title, subject, caption, [plot]))
 
     if any(record.curves for record in group.drawn):
         pooled = group.protocol.average == "pooled"

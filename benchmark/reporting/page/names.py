@@ -51,16 +51,21 @@ class Names:
         )
 
     def short(self, records: Sequence[Record]) -> list[str]:
-        """Return the methods' names, with what tells a method's several rows apart."""
+        """Return the methods' names, with what tells a method's several rows apart.
+
+        A built-in method's name stands alone only for its published or default setting.
+        """
         names = []
         for row in records:
             alike = [_setting_parts(other) for other in records if other.method == row.method]
             own = _setting_parts(row)
             telling = [part for part in own if not all(part in parts for parts in alike)]
+            if len(alike) == 1 and not is_own(row):
+                telling = [part for part in own if part not in ("", "published", "default")]
             setting = self.readable(" ".join(telling or own[:1]))
             if len(telling) > 2:
                 setting = textwrap.shorten(setting, _LONGEST_SETTING, placeholder=" …")
-            names.append(method_name(row) + f", {setting}" * (len(alike) > 1))
+            names.append(method_name(row) + f", {setting}" * bool(telling or alike[1:]))
         return numbered(names, "{} [{}]")
 
 

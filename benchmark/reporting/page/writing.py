@@ -52,6 +52,7 @@ def write_report(
         found = viewers(groups, names, Repeater(results, methods, options.data), results, context)
         page = {
             "overview": tables.overview_tables(groups, names),
+            "has_parts": "components" in shown_scores(records),
             "sections": [
                 {
                     "group": group,

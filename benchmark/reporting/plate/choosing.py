@@ -9,10 +9,11 @@ from benchmark.analysis.selection import named_runs, only_row, places_named, sel
 from benchmark.base.console import say
 from benchmark.base.errors import BenchmarkError, require_known
 from benchmark.base.options import OBJECTIVES, Options, expand
+from benchmark.reporting.repeating import is_outside
 from benchmark.running import runner
 from benchmark.settings.params import PUBLISHED_PARAMS, Params
 from benchmark.settings.plugins import plugin_name
-from benchmark.storage.records import SECOND_OBSERVER, Record
+from benchmark.storage.records import SECOND_OBSERVER, Protocol, Record
 from methods.registry import CLASSICAL, LONG_TRAINING, METHODS
 
 # The settings that `run` knows by name. METHOD@SETTING means the first whose label holds SETTING.
@@ -33,20 +34,21 @@ def plate_records(
     """Return a record for each name, all of one protocol. Of several seeds it is the first."""
     if database == "all":
         raise BenchmarkError("A figure shows one database, not all.")
-    names, stored = expand(names, CLASSICAL), _stored(database, wanted, results)
+    # The first folder is where records go, so it alone may be empty.
+    folders = results if any(results[0].rglob("run.json")) else results[1:]
+    every = select(folders, by="seed") if folders else []
+    names, stored = expand(names, CLASSICAL), _chosen(every, database, wanted)
     found = {name: _matching(stored, name) for name in names}
     missing = [name for name in names if not found[name] and name != SECOND_OBSERVER]
     requests: dict[Options, dict[str, str]] = {}  # for each run, its methods by the user's names
     for name in missing:
+        _refuse_if_scored_elsewhere(name, every)
         method, asked = _request(name, stored, options)
         requests.setdefault(asked, {})[name] = method
     shared = [{record.protocol for record in own} for own in found.values() if own]
     protocols = set.intersection(*shared) if shared else set()
     if shared and len(protocols) != 1:
-        kinds = {
-            f"{protocol.split}, {protocol.region}, {protocol.average} {protocol.location}".strip()
-            for protocol in protocols or set.union(*shared)
-        }
+        kinds = {*map(_kind, protocols or set.union(*shared))}
         raise BenchmarkError(
             f"These rows were not scored under one protocol ({'; '.join(sorted(kinds))}). Choose "
             "one with --split, --region or --average, or score them again on the same images."
@@ -73,12 +75,9 @@ def plate_records(
     ]
 
 
-def _stored(
-    database: str, wanted: Mapping[str, str | None], results: Sequence[Path]
+def _chosen(
+    records: Sequence[Record], database: str, wanted: Mapping[str, str | None]
 ) -> list[Record]:
-    # The first folder is where records go, so it alone may be empty.
-    folders = results if any(results[0].rglob("run.json")) else results[1:]
-    records = select(folders, by="seed") if folders else []
     places = places_named(database, {record.protocol.place for record in records})
     return [
         record
@@ -92,6 +91,20 @@ def _matching(records: Sequence[Record], name: str) -> list[Record]:
     with suppress(BenchmarkError):
         return named_runs(records, name, usual=True)
     return []
+
+
+def _refuse_if_scored_elsewhere(name: str, every: Sequence[Record]) -> None:
+    """Say where outside predictions were scored, if not as asked. They cannot be run here."""
+    if others := [record for record in _matching(every, name) if is_outside(record)]:
+        places = {f"{record.protocol.database} ({_kind(record.protocol)})" for record in others}
+        raise BenchmarkError(
+            f"{name} was scored only on {'; '.join(sorted(places))}. Check --db, --split, --region "
+            "and --average, or score it as the figure asks."
+        )
+
+
+def _kind(protocol: Protocol) -> str:
+    return f"{protocol.split}, {protocol.region}, {protocol.average} {protocol.location}".strip()
 
 
 def _first_seed(records: Sequence[Record], name: str) -> Record:

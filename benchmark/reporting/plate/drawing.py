@@ -73,7 +73,7 @@ def _add_inset(
     panel[y : y + inset, x : x + inset] = enlarged
 
 
-def lay_out(titles: Sequence[str], strips: Sequence[Strip]) -> Figure:
+def lay_out(titles: Sequence[str], strips: Sequence[Strip], remark: str) -> Figure:
     """Return the figure. At its own resolution, a pixel of a panel is one of the figure."""
     inches = float(
         np.clip(_PAGE / len(titles) / (1 + _GAP) - 0.06, _NARROWEST_PANEL, _WIDEST_PANEL)
@@ -117,7 +117,8 @@ def lay_out(titles: Sequence[str], strips: Sequence[Strip]) -> Figure:
         Patch(facecolor=np.divide(colour, 255).tolist(), edgecolor="0.3", lw=0.4, label=meaning)
         for meaning, colour in ERROR_COLOURS.items()
     ]
+    patches += [Patch(visible=False, label=remark)] * bool(remark)
     figure.legend(
-        handles=patches, loc="lower center", ncols=3, frameon=False, fontsize=_TYPE, borderaxespad=0
+        handles=patches, loc="lower center", ncols=4, frameon=False, fontsize=_TYPE, borderaxespad=0
     )
     return figure

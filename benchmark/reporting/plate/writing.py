@@ -1,7 +1,8 @@
 """From the names that a user gives to the plate on disk."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -24,10 +25,13 @@ from benchmark.reporting.repeating import (
     is_outside,
     load_once,
 )
+from benchmark.reporting.summary import setting_name
 from benchmark.reporting.tables import percent
 from benchmark.running.outside.given import IN_MEMORY
+from benchmark.running.outside.trial import PredictionTrial
 from benchmark.storage.files import write_file
 from benchmark.storage.records import Record
+from databases.files import FileEntry
 
 _MOST_PANELS = 120  # more are unreadable on a page, and slow
 
@@ -58,6 +62,8 @@ def write_plate(
         (title, [(record, _repeat(repeater, record, image_id)) for record in records])
         for image_id, title in chosen.items()
     ]
+    if out.is_file() and any(map(out.samefile, _inputs(records, repeater))):
+        raise BenchmarkError(f"{out} is an image, label or prediction. Give another --out.")
     with open_context(options) as context:
         strips = dict(context.map("figure", partial(_strip, inset), rows))
     titles = ["Photograph", "Label", *(_column_title(record, records) for record in records)]
@@ -65,7 +71,8 @@ def write_plate(
     # A user's own settings, such as LaTeX for all text, would take names for markup.
     with matplotlib.style.context("default"), warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        figure = lay_out(titles, [strips[position] for position in range(len(rows))])
+        remark = "MCC on the whole frame" * (records[0].protocol.region != "fov")
+        figure = lay_out(titles, [strips[position] for position in range(len(rows))], remark)
         content = figure_bytes(figure, form, round(figure.dpi))
     if form != "svg" and any("Glyph" in str(warning.message) for warning in caught):
         context.say("The figure's font lacks letters of some names: end --out in .svg.")
@@ -90,8 +97,24 @@ def _choose_images(records: Sequence[Record], images: Sequence[str]) -> dict[str
 def _column_title(record: Record, records: Sequence[Record]) -> str:
     """Return the method's name, and its setting unless that goes without saying."""
     is_alone = [other.method for other in records].count(record.method) == 1
-    is_plain = record.label in ("", "published", "default", "outside predictions")
-    return method_name(record) + ("" if is_alone and is_plain else f"\n{record.label}")
+    setting, seed = setting_name(record), record.contender.seed
+    is_plain = is_alone and setting in ("published", "default")
+    lines = method_name(record), "" if is_plain else setting, f"seed {seed}" if seed else ""
+    return "\n".join(filter(None, lines))
+
+
+def _inputs(records: Sequence[Record], repeater: Repeater) -> Iterator[Path]:
+    """Yield the database's files and the predictions, which the figure must not replace."""
+    first = records[0]
+    for fold in repeater.database(first.protocol, first.provenance.get("split_file", "")).folds:
+        for entry in (*fold.train, *fold.test):
+            if isinstance(entry, FileEntry):
+                yield from filter(None, [entry.image, entry.label, entry.label2, entry.fov])
+    for record in filter(is_outside, records):
+        with suppress(UnrepeatableError):  # files of images that are not drawn may be gone
+            for repeat in repeater.repeats(record, record.images):
+                if isinstance(repeat.trial, PredictionTrial):
+                    yield Path(str(repeat.trial.predictions[repeat.entry.id]))
 
 
 def _repeat(repeater: Repeater, record: Record, image_id: str) -> Repeat:

@@ -68,6 +68,7 @@ def test_a_method_without_a_record_is_scored_under_the_same_protocol(folder_db, 
     benchmark.score("maps", folder_db, name="whole", region="frame", jobs=1)
     texts, _ = drawn(folder_db, ["whole", "nguyen", "second-observer"], image="median")
     assert texts[2:5] == ["whole", "Nguyen", "Second observer"]
+    assert "MCC on the whole frame" in texts
     (record,) = (row for row in read_records(tmp_path / "results/runs") if row.method == "nguyen")
     assert record.protocol.region == "frame"
     with pytest.raises(ValueError, match="not scored under one protocol"):
@@ -99,8 +100,17 @@ def test_predictions_that_are_gone_or_changed_are_named(folder_db, scored, tmp_p
 def test_of_several_seeds_the_first_is_drawn_and_named(folder_db, scored):
     for seed in (2, 1):
         benchmark.score("maps", folder_db, name="net", seed=seed, jobs=1)
-    assert "(seed 1)" in " ".join(drawn(folder_db, "net", image="1")[0])
-    assert "(seed 2)" in " ".join(drawn(folder_db, "net@seed 2", image="1")[0])
+    assert drawn(folder_db, "net", image="1")[0][2:4] == ["net", "seed 1"]
+    assert drawn(folder_db, "net@seed 2", image="1")[0][2:4] == ["net", "seed 2"]
+
+
+@pytest.mark.parametrize("kind", ["maps", "labels", "images"])
+def test_a_figure_replaces_no_input(folder_db, scored, tmp_path, kind):
+    file = (tmp_path if kind == "maps" else folder_db) / kind / "10.png"
+    before = file.read_bytes()
+    with pytest.raises(ValueError, match="another --out"):
+        benchmark.figure(folder_db, NAME, file, image="1", jobs=1)
+    assert file.read_bytes() == before
 
 
 @pytest.mark.parametrize(
@@ -115,6 +125,8 @@ def test_of_several_seeds_the_first_is_drawn_and_named(folder_db, scored):
         ({"--method": "nguyen@best"}, "no setting"),
         ({"--method": "unet"}, "takes long to train"),
         ({"--db": "all"}, "one database"),
+        ({"--db": "phantom"}, "was scored only on"),
+        ({"--region": "frame"}, "was scored only on"),
     ],
 )
 def test_bad_requests_are_refused(cli, folder_db, scored, options, words):

@@ -277,6 +277,20 @@ def test_a_legend_names_what_tells_a_methods_rows_apart(made):
     ]
 
 
+@pytest.mark.parametrize(
+    ("label", "changes", "name"),
+    [
+        ("tuned for Acc", {}, "Nguyen, tuned for Acc"),
+        ("published", {"window": 9}, "Nguyen, window=9"),
+    ],
+)
+def test_a_legend_never_passes_another_setting_off_as_the_published_one(made, label, changes, name):
+    row = replace(
+        made.records["nguyen"], contender=Contender("nguyen", 1, read_label(label), changes)
+    )
+    assert Names([row]).short([row]) == [name]
+
+
 def test_ids_become_names_and_a_partial_copy_is_explained(made):
     readable = Names(list(made.records.values())).readable
     assert readable("second-observer and unet, from chase") == (
