@@ -40,9 +40,9 @@ def lay_out(picture):
     """lay_out(name, folder) writes a whole database; the nth pattern's files mark row n."""
 
     def write(name, folder, patterns=None, ids=None):
-        for one in ids or BUILTIN[name].ids:
+        for image_id in ids or BUILTIN[name].ids:
             for row, pattern in enumerate(patterns or LAYOUTS[name]):
-                picture(folder / pattern.format(one), row)
+                picture(folder / pattern.format(image_id), row)
         return folder
 
     return write

@@ -256,7 +256,9 @@ def test_a_bad_archive_is_refused_whole(
 
 @pytest.mark.parametrize("name", ["stare", "chase", "hrf"])
 def test_the_real_archives_import(name, shared, data):
-    import_files(name, data, [shared("data", "archives", one) for one in BUILTIN[name].archives])
+    import_files(
+        name, data, [shared("data", "archives", archive) for archive in BUILTIN[name].archives]
+    )
     database = open_database(name, data, "two-fold")
     assert len(database.test_entries) == BUILTIN[name].images
     assert (database.observers, database.note) == (BUILTIN[name].observers, "")

@@ -15,10 +15,10 @@ def own(picture, tmp_path):
     """own(ids) writes mine/, where the image and label of the nth id mark row n."""
 
     def write(ids, label="{}.png", name="mine"):
-        for row, one in enumerate(ids):
-            picture(tmp_path / name / "images" / f"{one}.{'JPG' if row % 2 else 'jpg'}", row)
-            picture(tmp_path / name / "labels" / label.format(one), row)
-            picture(tmp_path / name / "fov" / f"{one}.gif", slice(None))
+        for row, image_id in enumerate(ids):
+            picture(tmp_path / name / "images" / f"{image_id}.{'JPG' if row % 2 else 'jpg'}", row)
+            picture(tmp_path / name / "labels" / label.format(image_id), row)
+            picture(tmp_path / name / "fov" / f"{image_id}.gif", slice(None))
         return tmp_path / name
 
     return write
@@ -42,8 +42,8 @@ def test_files_pair_by_id_never_by_order_or_prefix(label, own, picture):
     database = opened(root)
     assert (database.name, database.builtin, database.location) == ("mine", False, str(root))
     assert list(database.test_entries) == sorted(ids)
-    for row, one in enumerate(ids):
-        sample = database.test_entries[one].load()
+    for row, image_id in enumerate(ids):
+        sample = database.test_entries[image_id].load()
         assert sample.image[row].all() and sample.reference[row].all()
         assert sample.fov.all() and sample.second is None
 

@@ -68,7 +68,7 @@ def test_a_shrinking_blur_that_stays_positive_works(eye):
 
 def test_the_frame_is_no_vessel_where_it_cuts_the_fov():
     eye = draw_phantom(3)
-    image, fov, reference = (one[100:-100] for one in (eye.image, eye.fov, eye.reference))
+    image, fov, reference = (array[100:-100] for array in (eye.image, eye.fov, eye.reference))
     rim = fov[:3] & ~reference[:3]
     assert benchmark.segment(image, "azzopardi", fov).mask[:3][rim].mean() < 0.2
     assert benchmark.segment(image, "azzopardi", fov, border="zero").mask[:3][rim].mean() > 0.8

@@ -35,7 +35,8 @@ def test_the_green_mask_belongs_to_the_drive_database_alone():
 
 def test_levels_with_gaps_add_up(eye):
     scores = [
-        benchmark.segment(eye.image, "bankhead", eye.fov, levels=one).score for one in (1, 4, "1,4")
+        benchmark.segment(eye.image, "bankhead", eye.fov, levels=levels).score
+        for levels in (1, 4, "1,4")
     ]
     np.testing.assert_allclose((scores[0] + scores[1])[eye.fov], scores[2][eye.fov], atol=1e-4)
 

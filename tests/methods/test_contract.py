@@ -11,9 +11,9 @@ from methods.contract import DATABASES, PREPROCESSINGS
 from methods.registry import METHODS, QUICK
 
 VARIANTS = [
-    (name, {"preprocess": one}) if name in QUICK else (name, {})
+    (name, {"preprocess": choice}) if name in QUICK else (name, {})
     for name in METHODS
-    for one in (PREPROCESSINGS if name in QUICK else [None])
+    for choice in (PREPROCESSINGS if name in QUICK else [None])
 ]
 every_method = pytest.mark.parametrize("method", METHODS)
 every_variant = pytest.mark.parametrize(("method", "variant"), VARIANTS)

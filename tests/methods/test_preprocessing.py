@@ -21,8 +21,8 @@ def test_padding_equals_rounds_of_neighbour_means(seed, margin):
     for _ in range(6):
         front = ndimage.binary_dilation(grown) & ~grown
         total, count = (
-            ndimage.correlate(one.astype(float), np.ones((3, 3)), mode="constant")
-            for one in (values, grown)
+            ndimage.correlate(array.astype(float), np.ones((3, 3)), mode="constant")
+            for array in (values, grown)
         )
         values[front] = total[front] / count[front]
         grown |= front

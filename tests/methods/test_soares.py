@@ -69,7 +69,7 @@ def test_tiled_correlation_is_scipys(shape, side):
         (rng.normal(size=(2, side, side)) + 1j * rng.normal(size=(2, side, side))) / side
     )
     expected = np.array(
-        [signal.correlate(picture.astype(float), one.conj(), "valid") for one in kernels]
+        [signal.correlate(picture.astype(float), taps.conj(), "valid") for taps in kernels]
     )
     bank = Bank(lambda: kernels, ())
     modulus = largest_modulus(picture, expected.shape[1:], bank)

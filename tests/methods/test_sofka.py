@@ -64,7 +64,7 @@ def test_a_centre_line_pixel_spreads_over_a_disc_with_a_skirt():
 def test_options_still_find_the_vessels_at_full_size(change):
     eye = draw_phantom(4, 917)
     default, changed = (
-        benchmark.segment(eye.image, "sofka", eye.fov, **one) for one in ({}, change)
+        benchmark.segment(eye.image, "sofka", eye.fov, **setting) for setting in ({}, change)
     )
     assert (changed.mask != default.mask).any()
     assert benchmark.evaluate(changed, eye.reference).mcc > 60

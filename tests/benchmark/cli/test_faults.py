@@ -69,7 +69,9 @@ def ending(process):
     finally:
         process.kill()
     progress = ("-:--:--", " 0:00:", "Compiling", "about 0:")
-    return process.returncode, [one for one in lines if one and not any(p in one for p in progress)]
+    return process.returncode, [
+        line for line in lines if line and not any(p in line for p in progress)
+    ]
 
 
 def outcome(results):
@@ -77,7 +79,7 @@ def outcome(results):
     found = {path.name: read_model(path).digest for path in Path(results).glob("models/*")}
     found |= {path.name: path.read_text() for path in Path(results).rglob("setting-*.json")}
     for path in Path(results).rglob("run.json"):
-        found[path.parent.name] = [one.scores for one in read_record(path.parent).images]
+        found[path.parent.name] = [image.scores for image in read_record(path.parent).images]
     assert found and not list(Path(results).rglob("*.part"))
     return found
 
@@ -176,8 +178,8 @@ def test_a_sorted_table_keeps_each_image_with_its_curve(kept):
     before = read_record(RECORD)
     resave(lambda rows: [*with_digits(10)(rows[::-1]), [""] * 13])
     after = read_record(RECORD)
-    assert [(one.id, one.counts) for one in after.images] == [
-        (one.id, one.counts) for one in before.images
+    assert [(image.id, image.counts) for image in after.images] == [
+        (image.id, image.counts) for image in before.images
     ]
 
 
@@ -280,12 +282,14 @@ def test_a_damaged_kernel_is_compiled_and_kept_again(suffix, tmp_path, monkeypat
 
 
 def test_commands_share_a_results_folder_also_with_their_twins(folder_db, cli):
-    commands = [(*one, "--db", folder_db, "--results") for one in COMMANDS.values()]
+    commands = [(*command, "--db", folder_db, "--results") for command in COMMANDS.values()]
     for command in commands:
         cli(*command, "alone")
     # They wait for one another after their imports, which would otherwise set them apart.
     gate = "import benchmark.running.tuner, benchmark.running.trainer; print(flush=True); input()"
-    started = [start(*one, "shared", prelude=gate, stdin=subprocess.PIPE) for one in commands * 2]
+    started = [
+        start(*command, "shared", prelude=gate, stdin=subprocess.PIPE) for command in commands * 2
+    ]
     for process in started:
         process.stdout.readline()
     for process in started:
@@ -350,13 +354,16 @@ def ordinary_user(folder_db):
     """Starts commands from a read-only copy of the packages, without a home, and not as root."""
     with tempfile.TemporaryDirectory() as name:  # pytest's own folders are closed to other users
         root = Path(name)
-        for folder in (*(SOURCE / one for one in ("benchmark", "databases", "methods")), folder_db):
+        for folder in (
+            *(SOURCE / package for package in ("benchmark", "databases", "methods")),
+            folder_db,
+        ):
             shutil.copytree(folder, root / folder.name, ignore=shutil.ignore_patterns("__py*"))
         shutil.copytree(KEPT / "results", root / "closed")
         (root / "open").mkdir()
         for path in (*root.rglob("*"), root):
             path.chmod(0o777 if path == root / "open" else 0o555)
-        libraries = [one for one in sys.path if one.endswith("-packages")]
+        libraries = [path for path in sys.path if path.endswith("-packages")]
         env = {"HOME": name, "TMPDIR": f"{name}/open", "PYTHONPATH": ":".join([name, *libraries])}
         env["BENCHMARK_MIRROR"] = os.environ["BENCHMARK_MIRROR"]
         user = {} if os.getuid() else {"user": "nobody", "group": 65534, "extra_groups": []}
@@ -439,8 +446,8 @@ def test_oversized_files_are_refused_under_a_memory_cap(folder_db, kept):
         "wide": npy_header((20000, 20000)),
         "long": b"\x93NUMPY\x02\x00\xff\xff\xff\xff",
     }.items():
-        for one in ("01", "1", "10", "11"):
-            sparse(f"{name}/{one}.npy", header)
+        for image_id in ("01", "1", "10", "11"):
+            sparse(f"{name}/{image_id}.npy", header)
     for name in ("big.csv", "big.json", "big.npz", RECORD / "images.csv"):
         sparse(name)
     sparse("big.safetensors", Path("compact.safetensors").read_bytes())

@@ -46,7 +46,9 @@ def test_the_choice_finds_a_real_relation_and_none_in_noise():
     rows = random_rows(np.random.default_rng(5))
     real = Rows(rows.predictors, 3 + rows.design("b")[:, 1:], rows.weights, rows.databases)
     for case, wanted in ((real, ("b",)), (rows, ())):
-        assert choose([fit(case, one) for one in subsets("abcd", 5)], [()]).predictors == wanted
+        assert (
+            choose([fit(case, subset) for subset in subsets("abcd", 5)], [()]).predictors == wanted
+        )
     assert len(subsets(list(MEANINGS), 5)) == 1 + 8 + 28 + 56
 
 
@@ -145,11 +147,13 @@ def test_a_built_in_database_is_left_out_of_its_own_models(real):
     assert "stare" not in row["note"]
     study = read_records(Path(__file__).parents[3] / "results" / "study" / "records" / "stare")
     (stored,) = (
-        one
-        for one in study
-        if (one.contender.method, one.contender.params.label) == ("nguyen", row.params)
+        record
+        for record in study
+        if (record.contender.method, record.contender.params.label) == ("nguyen", row.params)
     )
-    assert row["acc"] == pytest.approx(np.mean([one.scores.acc for one in stored.images]), abs=0.02)
+    assert row["acc"] == pytest.approx(
+        np.mean([image.scores.acc for image in stored.images]), abs=0.02
+    )
     benchmark.predict("phantom", "nguyen", out="all.json", max_images=1)
     with pytest.raises(ValueError, match="among the images that train or tune"):
         benchmark.run("stare", "nguyen", params="all.json", data=data)
@@ -157,12 +161,12 @@ def test_a_built_in_database_is_left_out_of_its_own_models(real):
 
 def test_a_study_of_four_databases_predicts_each_from_the_others(make_db, cli):
     folders = [make_db(f"camera{n}", width, 10 * n) for n, width in enumerate([200, 230, 260, 300])]
-    cli("study", "--method", "nguyen", *(part for one in folders for part in ("--db", one)))
+    cli("study", "--method", "nguyen", *(part for folder in folders for part in ("--db", folder)))
     out = Path("results/study")
     notes = {
-        one.protocol.database: one.contender.note
-        for one in read_records(out)
-        if one.contender.params.label == "predicted for Acc"
+        record.protocol.database: record.contender.note
+        for record in read_records(out)
+        if record.contender.params.label == "predicted for Acc"
     }
     assert len(notes) == 4
     assert all(name not in note and note.count("camera") == 3 for name, note in notes.items())

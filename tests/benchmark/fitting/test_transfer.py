@@ -19,9 +19,9 @@ SMALL = {"samples": 4000, "vessel_components": 2, "background_components": 2}
 def record_of(database, params):
     records = read_records(Path("results"))
     return next(
-        one
-        for one in records
-        if one.protocol.database == database and one.contender.params.label.startswith(params)
+        record
+        for record in records
+        if record.protocol.database == database and record.contender.params.label.startswith(params)
     )
 
 

@@ -20,7 +20,7 @@ SCORES = ["mcc", "acc", "sn", "sp", "auc", "f1"]
 
 @pytest.fixture
 def samples(folder_db):
-    return [one.load() for one in open_database(str(folder_db), Path()).test_entries.values()]
+    return [entry.load() for entry in open_database(str(folder_db), Path()).test_entries.values()]
 
 
 @pytest.fixture
@@ -28,12 +28,12 @@ def maps(samples):
     """By id, 8-bit maps that are right but for some noise."""
     rng = np.random.default_rng(0)
     return {
-        one.id: np.clip(rng.normal(70 + 110 * one.reference, 35), 0, 255).astype(np.uint8)
-        for one in samples
+        sample.id: np.clip(rng.normal(70 + 110 * sample.reference, 35), 0, 255).astype(np.uint8)
+        for sample in samples
     }
 
 
-def write(maps, pattern="{}.png", convert=lambda one: one, folder="maps"):
+def write(maps, pattern="{}.png", convert=lambda values: values, folder="maps"):
     for name, values in maps.items():
         path = Path(folder, pattern.format(name))
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -53,7 +53,7 @@ def scored(folder, db, **keywords):
 def test_scores_agree_with_scikit_learn_and_make_an_ordinary_record(folder_db, samples, maps, cli):
     command = ("score", write(maps), "--db", folder_db, "--name", "=<b>1", "--format", "json")
     ours, observer = json.loads(cli(*command).out)
-    pairs = [(one.reference[one.fov], maps[one.id][one.fov]) for one in samples]
+    pairs = [(sample.reference[sample.fov], maps[sample.id][sample.fov]) for sample in samples]
     mcc = np.mean([matthews_corrcoef(truth, values > 127) for truth, values in pairs])
     assert ours["mcc"] == pytest.approx(100 * mcc)
     assert ours["auc"] == pytest.approx(100 * np.mean([roc_auc_score(*pair) for pair in pairs]))
@@ -68,15 +68,15 @@ def test_scores_agree_with_scikit_learn_and_make_an_ordinary_record(folder_db, s
 @pytest.mark.parametrize(
     ("pattern", "convert"),
     [
-        ("{}_test.PNG", lambda one: one.astype(np.uint16) * 257),
-        ("pred{}.tif", lambda one: (one / 255).astype(np.float32)),
-        ("{}.npy", lambda one: one / 255),
+        ("{}_test.PNG", lambda values: values.astype(np.uint16) * 257),
+        ("pred{}.tif", lambda values: (values / 255).astype(np.float32)),
+        ("{}.npy", lambda values: values / 255),
         ("{}.tiff", lambda values: values / 255),
         ("{}.tiff", lambda values: np.stack([1 - values / 255, values / 255])),
         ("{}.npy", lambda values: np.stack([1 - values / 255, values / 255])[None]),
         ("{}.npy", lambda values: np.dstack([255 - values, values])),
-        ("run/{}_epoch_10.npy", lambda one: (one / 255).astype(">f4")[None, None]),
-        ("{}/vessels.png", lambda one: np.dstack([one] * 3 + [np.full_like(one, 255)])),
+        ("run/{}_epoch_10.npy", lambda values: (values / 255).astype(">f4")[None, None]),
+        ("{}/vessels.png", lambda values: np.dstack([values] * 3 + [np.full_like(values, 255)])),
     ],
 )
 def test_every_format_and_name_gives_the_same_scores(pattern, convert, folder_db, maps):
@@ -89,18 +89,22 @@ def test_every_format_and_name_gives_the_same_scores(pattern, convert, folder_db
 def test_a_mask_scores_as_its_map_but_has_no_auc(white, folder_db, maps):
     plain = scored(write(maps), folder_db)
     kind = bool if white is True else np.uint8
-    folder = write(maps, convert=lambda one: ((one > 127) * white).astype(kind), folder="masks")
+    folder = write(
+        maps, convert=lambda values: ((values > 127) * white).astype(kind), folder="masks"
+    )
     row = scored(folder, folder_db, extras=True)
     assert row["mcc"] == plain["mcc"]
     assert (row["auc"], row["auprc"]) == (None, None)
 
 
 def test_an_empty_map_stays_in_the_mean_and_the_surround_never_counts(folder_db, samples, maps):
-    floats = {one.id: np.where(one.fov, maps[one.id] / 255, np.nan) for one in samples}
+    floats = {sample.id: np.where(sample.fov, maps[sample.id] / 255, np.nan) for sample in samples}
     plain = scored(write(maps), folder_db)
     assert scored(write(floats, "{}.npy", folder="nan"), folder_db)["auc"] == plain["auc"]
     scored(write({"01": 0 * maps["01"]}), folder_db)
-    (record,) = (one for one in read_records(Path("results")) if one.contender.method == "mine")
+    (record,) = (
+        record for record in read_records(Path("results")) if record.contender.method == "mine"
+    )
     empty = record.images[0].scores
     assert (empty.mcc, empty.f1, empty.auc) == (0, 0, 50)
 
@@ -118,15 +122,15 @@ def test_missing_doubled_and_misfit_files_are_named_before_any_scoring(folder_db
 @pytest.mark.parametrize(
     ("pattern", "convert", "message"),
     [
-        ("{}.npy", lambda one: np.where(one > 200, np.nan, one / 255), "NaN"),
-        ("{}.npy", lambda one: one / 25 - 5, "give a threshold"),
-        ("{}.npy", lambda one: np.stack([one, one]), "vessel class alone"),
-        ("{}.npy", lambda one: one.astype(object), "save H x W numbers"),
+        ("{}.npy", lambda values: np.where(values > 200, np.nan, values / 255), "NaN"),
+        ("{}.npy", lambda values: values / 25 - 5, "give a threshold"),
+        ("{}.npy", lambda values: np.stack([values, values]), "vessel class alone"),
+        ("{}.npy", lambda values: values.astype(object), "save H x W numbers"),
         ("{}.npy", lambda values: np.stack([values / 765] * 3), r"shape (3, 173, 168)"),
         ("{}.png", lambda values: values // 100, "values 0, 1, 2, which look like classes"),
         ("{}.npy", lambda values: values.T / 255, "transposed"),
-        ("{}.png", lambda one: one < 128, "looks inverted"),
-        ("{}.png", lambda one: cv2.applyColorMap(one, cv2.COLORMAP_VIRIDIS), "in colour"),
+        ("{}.png", lambda values: values < 128, "looks inverted"),
+        ("{}.png", lambda values: cv2.applyColorMap(values, cv2.COLORMAP_VIRIDIS), "in colour"),
     ],
 )
 def test_a_map_without_one_meaning_is_refused(pattern, convert, message, folder_db, maps, cli):
@@ -136,7 +140,7 @@ def test_a_map_without_one_meaning_is_refused(pattern, convert, message, folder_
 
 def test_predictions_are_resized_only_on_request(folder_db, maps):
     plain = scored(write(maps), folder_db)
-    folder = write(maps, convert=lambda one: one.repeat(2, 0).repeat(2, 1), folder="large")
+    folder = write(maps, convert=lambda values: values.repeat(2, 0).repeat(2, 1), folder="large")
     with pytest.raises(ValueError, match="--resize"):
         scored(folder, folder_db)
     assert scored(folder, folder_db, resize=True)["mcc"] == pytest.approx(plain["mcc"])
@@ -147,22 +151,26 @@ def test_predictions_are_resized_only_on_request(folder_db, maps):
     [(np.uint8, {"threshold": 128}, "such as 0.502"), (np.uint16, {}, "range is unknown")],
 )
 def test_resizing_hides_no_mistaken_range(dtype, options, message, folder_db, maps):
-    folder = write(maps, convert=lambda one: one[::2, ::2].astype(dtype))
+    folder = write(maps, convert=lambda values: values[::2, ::2].astype(dtype))
     with pytest.raises(ValueError, match=message):
         scored(folder, folder_db, resize=True, **options)
 
 
 def test_a_folds_threshold_is_the_best_on_its_training_predictions(folder_db, samples, maps):
-    by_id = {one.id: one for one in samples}
+    by_id = {sample.id: sample for sample in samples}
     fold = open_database(str(folder_db), Path()).folds[0]
     # Test maps whose own best threshold lies far away must not move it.
-    maps |= {one.id: maps[one.id] // 4 for one in fold.test}
+    maps |= {entry.id: maps[entry.id] // 4 for entry in fold.test}
     scored(write(maps), folder_db, train_predictions="maps")
-    (record,) = (one for one in read_records(Path("results")) if one.contender.method == "mine")
-    (chosen,) = {one.parameters["threshold"] for one in record.images if one.id == fold.test[0].id}
+    (record,) = (
+        record for record in read_records(Path("results")) if record.contender.method == "mine"
+    )
+    (chosen,) = {
+        image.parameters["threshold"] for image in record.images if image.id == fold.test[0].id
+    }
 
     def accuracy(level):
-        own = [by_id[one.id] for one in fold.train]
+        own = [by_id[entry.id] for entry in fold.train]
         return np.mean([accuracy_score(s.reference[s.fov], maps[s.id][s.fov] > level) for s in own])
 
     assert accuracy(round(255 * chosen)) > max(map(accuracy, range(100, 200, 2))) - 5e-4
@@ -192,7 +200,7 @@ def test_ids_are_found_under_the_names_that_people_give(database, name, wanted):
 def test_an_id_is_never_taken_for_a_part_of_another():
     ids = Ids(["1", "10", "01", "1_A", "eye 1"])
     names = ["1_pred", "10_pred", "01_pred", "1_A_pred", "eye_1", "100"]
-    assert [ids.in_name(one) for one in names] == [["1"], ["10"], ["01"], ["1_A"], ["eye 1"], []]
+    assert [ids.in_name(name) for name in names] == [["1"], ["10"], ["01"], ["1_A"], ["eye 1"], []]
 
 
 def test_files_that_are_counted_from_zero_are_not_taken_for_ids(folder_db, maps, cli):
@@ -208,7 +216,7 @@ def test_a_prediction_that_hardly_matches_its_label_is_named(fault, folder_db, m
 
 
 def test_masks_cannot_choose_the_threshold_of_maps(folder_db, maps):
-    masks = write(maps, convert=lambda one: one > 127, folder="masks")
+    masks = write(maps, convert=lambda values: values > 127, folder="masks")
     with pytest.raises(ValueError, match="are masks"):
         scored(write(maps), folder_db, train_predictions=masks)
 

@@ -38,7 +38,9 @@ def segmented(monkeypatch):
 def test_a_row_is_the_mean_of_segmenting_and_evaluating_each_image(folder_db):
     per_image = []
     for path in (folder_db / "images").iterdir():
-        fov, label = (benchmark.read_mask(folder_db / one / path.name) for one in ("fov", "labels"))
+        fov, label = (
+            benchmark.read_mask(folder_db / kind / path.name) for kind in ("fov", "labels")
+        )
         result = benchmark.segment(benchmark.read_image(path), "azzopardi", fov)
         per_image.append(benchmark.evaluate(result, label, fov))
     frame = benchmark.run(folder_db, "azzopardi")
@@ -76,7 +78,9 @@ def test_tables_follow_the_latest_run_and_no_record_is_lost(folder_db):
     for content in [original, (folder_db / "labels2" / "01.png").read_bytes(), original]:
         path.write_bytes(content)
         frame = benchmark.run(folder_db, "azzopardi")
-        assert {one.protocol.data for one in read_records(Path("results"))} == {frame["data"][0]}
+        assert {record.protocol.data for record in read_records(Path("results"))} == {
+            frame["data"][0]
+        }
     assert len(list(Path("results").rglob("run.json"))) == 4
 
 
@@ -103,7 +107,7 @@ def test_saved_pictures_show_what_was_scored(folder_db):
     benchmark.run(folder_db, "azzopardi")
     benchmark.run(folder_db, "azzopardi", save="all", out="out")
     (folder,) = Path("out").glob("clinic-*/azzopardi")
-    record = next(one for one in read_records(Path("results")) if one.curves)
+    record = next(record for record in read_records(Path("results")) if record.curves)
     for image in record.images:
         mask = benchmark.read_mask(folder / "masks" / f"{image.id}.png")
         score = np.load(folder / "scores" / f"{image.id}.npy")

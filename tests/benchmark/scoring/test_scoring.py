@@ -83,7 +83,9 @@ def test_bad_predictions_are_refused():
 def test_counts_at_many_thresholds_equal_thresholding():
     score, reference, fov = case(1, levels=10)
     score, cuts = score.astype(np.float32), [-1, 0, 0.1, 0.3, 0.55, 1]
-    expected = [[((score > t) & one & fov).sum() for one in (reference, ~reference)] for t in cuts]
+    expected = [
+        [((score > t) & side & fov).sum() for side in (reference, ~reference)] for t in cuts
+    ]
     assert Ranking(score, reference, fov).above(cuts).tolist() == expected
 
 
@@ -91,6 +93,6 @@ def test_counts_at_many_thresholds_equal_thresholding():
 def test_pooled_auc_from_thinned_curves_is_within_a_hundredth_of_a_point(levels):
     cases = [case(seed, levels, (300, 300)) for seed in range(4)]
     cases = [(score ** (n + 1), truth, fov) for n, (score, truth, fov) in enumerate(cases)]
-    score, truth = (np.concatenate([one[n][one[2]] for one in cases]) for n in (0, 1))
-    pooled = curve_auc(pooled_curve([Ranking(*one).curve() for one in cases]))
+    score, truth = (np.concatenate([case[n][case[2]] for case in cases]) for n in (0, 1))
+    pooled = curve_auc(pooled_curve([Ranking(*case).curve() for case in cases]))
     assert pooled == pytest.approx(100 * metrics.roc_auc_score(truth, score), abs=0.01)

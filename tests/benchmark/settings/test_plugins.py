@@ -82,8 +82,12 @@ def test_a_plain_function_runs_beside_other_methods(helper, folder_db, cli):
     both = ("run", "--db", folder_db, "--method", "mine.py:plain", "--method", "nguyen")
     ours, nguyen, _ = rows(cli, *both, "--jobs", 2)
     assert nguyen["mcc"] == alone["mcc"]  # although the function wipes its image
-    samples = [one.load() for one in open_database(str(folder_db), Path()).test_entries.values()]
-    results = [(one, benchmark.segment(one.image, "mine.py:plain", one.fov)) for one in samples]
+    samples = [
+        entry.load() for entry in open_database(str(folder_db), Path()).test_entries.values()
+    ]
+    results = [
+        (sample, benchmark.segment(sample.image, "mine.py:plain", sample.fov)) for sample in samples
+    ]
     aucs = [roc_auc_score(s.reference[s.fov], result.score[s.fov]) for s, result in results]
     assert (ours["method"], ours["auc"]) == ("mine:plain", pytest.approx(100 * np.mean(aucs)))
     assert ours["mcc"] > 20
@@ -277,7 +281,7 @@ def test_declared_parameters_are_tuned_and_follow_the_pictures_size(helper, fold
     again = rows(cli, "run", *chosen, "--params", "tuned", "--objective", "mcc")[0]
     assert again["mcc"] == tuned["mcc"]
     (line,) = (
-        one for one in cli("methods", "mine.py:tunable").out.splitlines() if "window  " in one
+        line for line in cli("methods", "mine.py:tunable").out.splitlines() if "window  " in line
     )
     assert line.split() == ["window", "3", "3", "6", "9", "3"]
     assert "window=x is not valid" in cli("run", *chosen, "--set", "window=x", fails=True).err

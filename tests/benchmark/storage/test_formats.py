@@ -85,7 +85,7 @@ def test_it_gives_the_recorded_scores_again(method, options, cli):
     label = row["params"].replace(
         " (restricted: threshold in 0.6,0.9,1.2; window in 9,15; max-images 2)", ""
     )
-    (recorded,) = (one for one in ROWS if (one["method"], one["params"]) == (method, label))
+    (recorded,) = (row for row in ROWS if (row["method"], row["params"]) == (method, label))
     # Another processor moves a few pixels.
     assert [row[n] for n in SCORES] == pytest.approx([recorded[n] for n in SCORES], abs=0.02)
 

@@ -70,11 +70,13 @@ def test_a_database_that_two_folders_hold_counts_once_in_the_models(cli):
 
 
 def test_the_committed_study_is_whole_current_and_small():
-    records = [one for one in read_records(STUDY) if one.contender.method in QUICK]
+    records = [record for record in read_records(STUDY) if record.contender.method in QUICK]
     others = len(ALL) - 1
     predicted = len(predictable()) * (2 * len(ALL) + 2 * others)
     assert len(records) == len(ALL) * (len(QUICK) * 6 + len(CLASSICAL) * others) + predicted
-    assert all(one.contender.version == METHODS[one.contender.method].version for one in records)
+    assert all(
+        record.contender.version == METHODS[record.contender.method].version for record in records
+    )
     assert sum(path.stat().st_size for path in STUDY.rglob("*") if path.is_file()) < 10e6
 
 
@@ -88,6 +90,8 @@ def test_shipped_settings_give_the_studys_scores(method, real):
     fresh = benchmark.run("stare", method, params="tuned", data=real("STARE").parent).iloc[0]
     keys = ("database", "method", "params")
     (stored,) = (
-        one for one in map(row, read_records(STUDY)) if all(one[k] == fresh[k] for k in keys)
+        stored
+        for stored in map(row, read_records(STUDY))
+        if all(stored[k] == fresh[k] for k in keys)
     )
     assert fresh["mcc"] == pytest.approx(stored["mcc"], abs=0.02)

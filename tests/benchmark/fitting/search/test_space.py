@@ -22,7 +22,7 @@ def test_nguyens_grid(database, first, last):
     found = space(Nguyen, database, preprocess="pad", threshold=1)
     points = filter(found.admits, combinations_of(found.start, found.ranges))
     expected = {(w, step) for w in range(first, last + 1) for step in range(2, w, 2)}
-    assert {(one["window"], one["step"]) for one in points} == expected
+    assert {(point["window"], point["step"]) for point in points} == expected
     assert space(Nguyen, database).ranges["threshold"] == tuple(n / 100 for n in range(50, 151, 5))
 
 
@@ -40,7 +40,10 @@ def test_bankheads_grid(database, subsets, fov):
 
 
 def test_soares_and_azzopardi_start_where_the_table_says():
-    assert [space(Soares, one).start["samples"] for one in ("aria", "chase")] == [200_000, 300_000]
+    assert [space(Soares, name).start["samples"] for name in ("aria", "chase")] == [
+        200_000,
+        300_000,
+    ]
     assert space(Soares, "hrf").ranges["scales"].elements == tuple(range(1, 18))
     found = space(Azzopardi, "hrf")
     assert options(found.ranges["end_sigma"], found.start["end_sigma"]) == [6.3, 6.6, 7, 7.3]
@@ -71,7 +74,7 @@ def test_a_random_start_is_valid_and_follows_its_seed():
     starts = [
         random_start(space(Azzopardi, "stare"), Azzopardi, n).start for n in (0, 0, *range(1, 9))
     ]
-    assert len({Azzopardi(**one) for one in starts}) == 9
+    assert len({Azzopardi(**start) for start in starts}) == 9
 
 
 def test_ranges_as_typed_and_from_python():

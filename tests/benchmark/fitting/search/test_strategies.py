@@ -10,13 +10,13 @@ class Landscape:
 
     def __call__(self, candidates):
         self.seen += candidates
-        values = [self.function(**one) for one in candidates]
+        values = [self.function(**point) for point in candidates]
         return [None if value is None else (value,) for value in values]
 
     @property
     def best(self):
-        valid = [one for one in self.seen if self.function(**one) is not None]
-        return max(valid, key=lambda one: self.function(**one))
+        valid = [point for point in self.seen if self.function(**point) is not None]
+        return max(valid, key=lambda point: self.function(**point))
 
 
 def test_a_grid_tries_every_combination_once():

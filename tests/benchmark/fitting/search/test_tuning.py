@@ -72,7 +72,7 @@ def test_swept_scores_equal_those_of_each_candidate_alone(method, fixed, manifes
         alone = []
         for name in TRAINING:
             image, label, fov = (
-                manifest.parent / one / f"{name}.png" for one in ("images", "labels", "fov")
+                manifest.parent / kind / f"{name}.png" for kind in ("images", "labels", "fov")
             )
             result = benchmark.segment(
                 benchmark.read_image(image), method, benchmark.read_mask(fov), **parameters
@@ -90,7 +90,7 @@ def test_a_trained_methods_swept_scores_equal_those_alone(manifest):
     alone = []
     for name in TRAINING:
         image, label, fov = (
-            manifest.parent / one / f"{name}.png" for one in ("images", "labels", "fov")
+            manifest.parent / kind / f"{name}.png" for kind in ("images", "labels", "fov")
         )
         result = benchmark.segment(
             benchmark.read_image(image),
@@ -127,9 +127,9 @@ def test_the_best_candidate_wins_and_acc_decides_what_auc_cannot(objective, mani
     assert best[0].scores["acc"] == pytest.approx(
         table[table[objective] == table[objective].max()]["acc"].max(), abs=1e-12
     )
-    for one in best:
-        own = table[table["preprocess"] == one.parameters["preprocess"]]
-        assert one.scores[objective] == pytest.approx(own[objective].max(), abs=1e-12)
+    for winner in best:
+        own = table[table["preprocess"] == winner.parameters["preprocess"]]
+        assert winner.scores[objective] == pytest.approx(own[objective].max(), abs=1e-12)
 
 
 def test_objectives_and_splits_share_their_evaluations(folder_db, manifest, monkeypatch):
@@ -142,9 +142,9 @@ def test_tuned_runs_use_each_folds_own_setting(folder_db, cli):
     common = ("--db", folder_db, "--method", "nguyen", "--objective", "mcc", "--format", "json")
     assert "benchmark tune" in cli("run", *common, "--params", "tuned", fails=True).err
     assert cli("tune", *common).out == cli("run", *common, "--params", "tuned").out
-    record = next(one for one in read_records(Path("results")) if one.curves)
+    record = next(record for record in read_records(Path("results")) if record.curves)
     for image in record.images:
-        (fold,) = (one for one in folds() if image.id not in one.training)
+        (fold,) = (fold for fold in folds() if image.id not in fold.training)
         assert image.parameters == fold.best[0].parameters
 
 
@@ -264,7 +264,9 @@ def test_dask_gives_the_local_results_although_a_worker_is_killed(folder_db, mon
         )
     assert not victims
     pd.testing.assert_frame_equal(remote[SCORES], local[SCORES], check_exact=True)
-    found = [[one.folds for one in stored_outcomes(Path(name))] for name in ("local", "remote")]
+    found = [
+        [search.folds for search in stored_outcomes(Path(name))] for name in ("local", "remote")
+    ]
     assert found[0] == found[1]
 
 
@@ -286,8 +288,8 @@ def test_a_partial_setting_file_changes_the_published_setting(manifest):
         '{"format": 1, "method": "nguyen", "parameters": {"threshold": 1}}'
     )
     saved, given = (
-        benchmark.run(manifest, "nguyen", **one)
-        for one in ({"params": "part.json"}, {"threshold": 1})
+        benchmark.run(manifest, "nguyen", **given)
+        for given in ({"params": "part.json"}, {"threshold": 1})
     )
     assert saved[SCORES].equals(given[SCORES])
 
