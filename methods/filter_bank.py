@@ -55,7 +55,8 @@ def _best_of_tiles(
 ) -> Iterator[tuple[tuple[slice, slice], Floats, Floats]]:
     border = len(extended) - shape[0]
     tile = _tile_length(shape[0], border), _tile_length(shape[1], border)
-    filters, axes = _filters(bank, tile), (axis_of(tile[0]), axis_of(tile[1]))
+    filters = (_part_filters if by_part else _modulus_filters)(bank, tile)
+    axes = axis_of(tile[0]), axis_of(tile[1])
     corners = (range(0, whole, side - border) for whole, side in zip(shape, tile, strict=True))
     for top, left in product(*corners):
         piece = extended[top : top + tile[0], left : left + tile[1]]
@@ -76,7 +77,6 @@ def _best_of_tiles(
         )
 
 
-@lru_cache(maxsize=20)  # a search goes through 17 banks, of some 30 MB each
 def _filters(bank: Bank, tile: tuple[int, int]) -> list[tuple[Floats, Integers]]:
     """Return the strips of each kernel's spectrum that are not negligible, and their numbers."""
     filters = []
@@ -90,6 +90,11 @@ def _filters(bank: Bank, tile: tuple[int, int]) -> list[tuple[Floats, Integers]]
         factors[:] = spectrum[band]
         filters.append((factors, band))
     return filters
+
+
+# A camera's FOVs differ by a few pixels, so each image may bring new banks, and the caches fill.
+_modulus_filters = lru_cache(maxsize=20)(_filters)  # Soares's search has 17, of up to 15 MB each
+_part_filters = lru_cache(maxsize=4)(_filters)  # Sofka's take 50 MB each
 
 
 def _tile_length(length: int, border: int) -> int:

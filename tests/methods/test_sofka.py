@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 from scipy.special import erf
@@ -5,7 +7,7 @@ from scipy.special import erf
 import benchmark
 from databases.phantom import draw_phantom
 from methods.likelihood_ratio import fit_tables, log_ratio
-from methods.ridges import Ridges, measure_ridges
+from methods.ridges import Ridges, best_match, measure_ridges
 from methods.sofka import Sofka, widened
 
 X = np.arange(161.0) - 80
@@ -73,3 +75,17 @@ def test_options_still_find_the_vessels_at_full_size(change):
 def test_shrinking_never_takes_a_scale_below_a_pixels_reach(eye):
     result = benchmark.segment(eye.image, "sofka", eye.fov, scales=0.5, zoom=4, max_side=48)
     assert np.isfinite(result.score).all()
+
+
+def test_a_camera_whose_fovs_differ_in_width_does_not_fill_the_memory():
+    values = np.zeros((100, 100), np.float32)
+    best_match(values, [1], 1)  # compiles
+    held = []
+    tracemalloc.start()
+    try:
+        for step in range(1, 9):
+            best_match(values, [1 + step / 1000], 1)
+            held.append(tracemalloc.get_traced_memory()[0])
+    finally:
+        tracemalloc.stop()
+    assert held[-1] < 5 * held[0]

@@ -39,9 +39,10 @@ class Evaluator:
     # Parameters under which one draw of pixels holds the features of every candidate.
     all_features: Mapping[str, Any] = field(default_factory=dict)
     row_step: int = 1  # above 1, scores are estimates from every n-th row of pixels
+    shelf: Shelf = field(default_factory=Shelf)  # a copy with another row step shares it
 
     def __post_init__(self) -> None:
-        self._shelf = Shelf(SHARED_BYTES // max(len(self.entries), 1))
+        self.shelf.bytes_each = SHARED_BYTES // max(len(self.entries), 1)
 
     def __call__(self, candidates: Sequence[Method], label: str) -> list[list[Scores]]:
         sweep = self._on_pixels if isinstance(candidates[0], PixelClassifier) else self._on_images
@@ -65,7 +66,7 @@ class Evaluator:
         for entry, image in zip(self.entries, images, strict=True):
             keyed = {key + image.data: pair for key, pair in fitted.items()}
             work = partial(
-                sweep_image, entry, image.data, keyed, self.values, self.row_step, self._shelf
+                sweep_image, entry, image.data, keyed, self.values, self.row_step, self.shelf
             )
             jobs.append(Job(entry.id, work, list(keyed)))
         results = cached_map(self.context, label, self.database, jobs, _evidence)

@@ -106,9 +106,9 @@ class Search:
             name: space.ranges[name] for name in space.ranges if name not in (PREPROCESS, swept)
         }
         step = row_step(self.method, width, len(entries))
-        walked = (
-            replace(ledger, evaluator=replace(evaluator, row_step=step)) if step > 1 else ledger
-        )
+        walked = ledger
+        if step > 1:  # the strategy sees estimates, and `ledger` scores only the finalists exactly
+            walked = replace(ledger, evaluator=replace(evaluator, row_step=step))
         converged = {}
         for choice in _values(space, PREPROCESS):
             converged[choice] = self._walk(space, {**space.start, PREPROCESS: choice}, axes, walked)

@@ -52,12 +52,12 @@ def axis_wise(
     centre = start
     for _ in range(max_rounds) if max_rounds else count():
         moves = [(name, step) for name in ranges for step in options(ranges[name], centre[name])]
-        scouts = [_shortest(ranges[name], centre, name, step) for name, step in moves]
-        here, *values = evaluate([centre, *scouts])
-        hopeful = [
+        short_steps = [_shortest(ranges[name], centre, name, step) for name, step in moves]
+        here, *values = evaluate([centre, *short_steps])
+        promising = [
             move for move, value in zip(moves, values, strict=True) if (value or ()) >= (here or ())
         ]
-        for tried in (hopeful, moves):
+        for tried in (promising, moves):
             candidates = [centre, *({**centre, name: step} for name, step in tried)]
             results = [value or () for value in evaluate(candidates)]
             # In rising order of value, so that the best move along an axis is the one that stays.

@@ -43,13 +43,13 @@ class Prepared(NamedTuple):
 class Shelf(dict[str, Prepared]):
     """Prepared images by digest, kept from one batch of candidates to the next."""
 
-    def __init__(self, bytes_each: int = 0) -> None:
-        self.bytes_each = bytes_each
+    bytes_each = 0  # that an image may take, with its intermediate results
 
     def __reduce__(self) -> tuple[type[Shelf], tuple[()]]:
         return Shelf, ()  # a remote worker gets an empty one, which keeps nothing
 
     def keep(self, data: str, prepared: Prepared) -> None:
+        """Keep the image if it fits, with as many of its intermediate results as fit too."""
         spare = self.bytes_each - 2 * prepared.plane.values.nbytes  # the masks take less
         if spare > 0:
             prepared.plane.keep_at_most(spare)

@@ -288,8 +288,8 @@ def test_a_partial_setting_file_changes_the_published_setting(manifest):
         '{"format": 1, "method": "nguyen", "parameters": {"threshold": 1}}'
     )
     saved, given = (
-        benchmark.run(manifest, "nguyen", **given)
-        for given in ({"params": "part.json"}, {"threshold": 1})
+        benchmark.run(manifest, "nguyen", **keywords)
+        for keywords in ({"params": "part.json"}, {"threshold": 1})
     )
     assert saved[SCORES].equals(given[SCORES])
 
@@ -298,7 +298,15 @@ def test_a_partial_setting_file_changes_the_published_setting(manifest):
 def test_a_search_on_sampled_rows_reports_exact_scores(method, manifest, monkeypatch):
     monkeypatch.setattr(searching, "row_step", lambda *_: 2)
     monkeypatch.setattr(searching, "FINALISTS", 2)
+    shelves, keep = set(), evaluation.Shelf.keep
+
+    def note_and_keep(shelf, *arguments):
+        shelves.add(id(shelf))
+        keep(shelf, *arguments)
+
+    monkeypatch.setattr(evaluation.Shelf, "keep", note_and_keep)
     benchmark.tune(manifest, method, preprocess="pad", **QUICK[method])
+    assert len(shelves) == 1  # a second would double the search's memory
     tried, (best,) = candidates(), folds()[0].best
     exact = tried[tried["row_step"] == 1]
     assert len(exact) == searching.FINALISTS * tried["threshold"].nunique() < len(tried)
