@@ -19,7 +19,8 @@ def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function whose arithmetic happens in the order written.
 
     numba's cache does not notice a change to a callee in another file, so a kernel calls only
-    kernels of its own module.
+    kernels of its own module. The operations of `lanes` are compiled into their callers: after
+    changing one, delete `methods/__pycache__`.
     """
     return _compile(function, _FINITE)
 

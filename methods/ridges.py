@@ -212,10 +212,8 @@ def _confidences(values: Floats, centres: Integers, numbers: Integers, of: Templ
     flat, width = values.ravel(), values.shape[1]
     starts, result = corners[:, 0] * width + corners[:, 1], np.empty(len(centres), np.float32)
     for n, number in enumerate(numbers):
-        centre, runs = (
-            centres[n, 0] * width + centres[n, 1],
-            range(firsts[number], firsts[number + 1]),
-        )
+        centre = centres[n, 0] * width + centres[n, 1]
+        runs = range(firsts[number], firsts[number + 1])
         result[n] = _confidence(flat, centre, starts, weights, runs, pixels[number])
     return result
 

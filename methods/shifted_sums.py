@@ -72,9 +72,7 @@ def best_blurred_sum(
     blurred, maxima = (aligned_zeros(length, dtype=np.uint16) for length in lengths)
     blurring = values, width, weights, sizes, reaches, rings, blurred, maxima
     for left in range(0, width, strip):
-        here = np.clip(
-            spans, left, left + strip
-        )  # an empty span becomes one on a multiple of WIDTH
+        here = np.clip(spans, left, left + strip)  # an empty span ends on a multiple of WIDTH
         _sum_strip(*blurring, here, starts.copy(), of_points, len(layers), row_step, result)
     return result
 
@@ -115,11 +113,8 @@ def _sum_strip(
                 continue
             following = at + rings[2, layer]
             heads[layer] = following if following < rings[1, layer] else rings[0, layer]
-            row, first, missing = (
-                (y + reach) % height,
-                (left - reach) % width,
-                right - left + 2 * reach,
-            )
+            row, first = (y + reach) % height, (left - reach) % width
+            missing = right - left + 2 * reach
             while missing > 0:  # a piece ends at the frame, and the next starts at its other side
                 last = min(first + missing, width)
                 for x in range(max(first - size, 0) // LINE * LINE, min(last + size, width), WIDTH):

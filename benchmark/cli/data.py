@@ -83,16 +83,8 @@ def _databases_table(data: str | None) -> Table:
         absent = "downloads on use" if database.downloadable else "needs get --from"
         status = "present" if is_present(name, folder) else absent
         size = " x ".join(map(str, database.size))
-        rows.append(
-            [
-                name,
-                status,
-                ", ".join(database.observers),
-                database.terms,
-                size,
-                str(database.images),
-            ]
-        )
+        observers = ", ".join(database.observers)
+        rows.append([name, status, observers, database.terms, size, str(database.images)])
     rows.append(["phantom", "generated", "synthetic", "", "", ""])
     header = ["Name", "Status", "Observers", "Terms", "Size", "Images"]
     notes = [f"{name}: {database.citation}" for name, database in BUILTIN.items()]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from pathlib import Path
 
-from benchmark.base.errors import BenchmarkError, require_count
+from benchmark.base.errors import BenchmarkError
 from benchmark.base.options import DEFAULT_RESULTS, Name, resolve_options
 from benchmark.cli.compilation import explaining_compilation
 
@@ -51,11 +51,7 @@ def study(
 
     if not networks and (seeds > 1 or device != "auto" or max_minutes is not None):
         raise BenchmarkError("--seeds, --device and --max-minutes go with --networks.")
-    require_count("--seeds", seeds, 1)
-    chosen = db, method, resolve_options(locals(), own=["out"]), Path(out)
+    options = resolve_options(locals(), own=["out"])
     with explaining_compilation():
-        if networks:
-            study_networks(*chosen, seeds)
-        else:
-            classical.study(*chosen)
+        (study_networks if networks else classical.study)(db, method, options, Path(out))
     print(render_view("networks" if networks else "summary", [Path(out)], "text"), end="")

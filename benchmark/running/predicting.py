@@ -95,11 +95,7 @@ def predict(
         method.name,
         replace(prediction.method, **changes).values(),
         predictors,
-        {
-            name: predictors_used
-            for name, predictors_used in prediction.chosen.items()
-            if name not in changes
-        },
+        {name: used for name, used in prediction.chosen.items() if name not in changes},
         [*warnings, *(f"{remark}: check some overlays." for remark in prediction.outside)],
         len(facts),
         pooled_widths(facts),

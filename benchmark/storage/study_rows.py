@@ -10,10 +10,11 @@ import msgspec
 
 from benchmark.scoring.counts import Counts
 from benchmark.storage.files import write_file
+from benchmark.storage.models import SHIPPED
 from benchmark.storage.reading import reading
 from benchmark.storage.records import Contender, ImageResult, Protocol, Record
 
-SHIPPED_STUDY = Path(__file__).parents[1] / "shipped" / "study.json.xz"
+SHIPPED_STUDY = SHIPPED / "study.json.xz"
 
 
 @dataclass(frozen=True)

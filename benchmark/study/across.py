@@ -16,8 +16,8 @@ from benchmark.fitting.parameter_models.observations import (
 from benchmark.fitting.parameter_models.predictors import NOT_FROM_PICTURES, pooled_widths
 from benchmark.fitting.parameter_models.responses import groups
 from benchmark.fitting.parameter_models.settings import (
+    BASELINE_DATABASE,
     STUDIED_OBJECTIVE,
-    YARDSTICK,
     predicted_setting,
 )
 from benchmark.fitting.search.outcome import Outcome, stored_outcomes
@@ -79,7 +79,8 @@ def _rivals(
     from_images, unchanged, proportional = PREDICTION_RIVALS
     for params, folds in ((PREDICTED_FOR_ACC, everything), (from_images, pictures)):
         yield params, [predicted_setting(models, predictors, {}) for predictors in folds]
-    if database.name != YARDSTICK and (search := searches.get((YARDSTICK, method.name))):
+    search = searches.get((BASELINE_DATABASE, method.name))
+    if search and database.name != BASELINE_DATABASE:
         setting = in_proportion(method, search, {})
         yield unchanged, [replace(setting, fixed=True)] * len(database.folds)
         yield proportional, [setting] * len(database.folds)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -22,13 +23,9 @@ from methods.supervised import HasLandmarks, LongTrained
 
 
 def study_networks(
-    database_names: Sequence[str],
-    method_names: Sequence[str],
-    options: Options,
-    out: Path,
-    seeds: int,
+    database_names: Sequence[str], method_names: Sequence[str], options: Options, out: Path
 ) -> None:
-    """All of one seed comes before any of the next, so a stop leaves the most useful part done."""
+    """Train and score the networks, seed by seed, so that a stop leaves the most rows filled."""
     if others := set(expand(method_names, LONG_TRAINING)) - set(LONG_TRAINING):
         find_method(other := others.pop())
         raise BenchmarkError(f"{other} is no network. These are: {', '.join(LONG_TRAINING)}.")
@@ -39,7 +36,7 @@ def study_networks(
             for row in _rows(LONG_TRAINING[name], database_names, context)
         ]
         rows.sort(key=lambda row: row[1].name != "drive")  # the claims are tested there first
-        work = [(seed, row) for seed in range(options.seed, options.seed + seeds) for row in rows]
+        work = list(product(range(options.seed, options.seed + options.seeds), rows))
         for number, (seed, (method, database, changes)) in enumerate(work, 1):
             if context.is_overdue():
                 raise OutOfTimeError(f"before run {number} of {len(work)}")

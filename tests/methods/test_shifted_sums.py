@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
+from methods import line_sums
 from methods.arrays import Plane
 from methods.lanes import WIDTH
 from methods.line_sums import STEPS, best_line_means
@@ -33,6 +34,19 @@ def test_line_means_are_scipys_correlations(shape, row_step):
         inside = np.s_[:, fov[::row_step]]
         found = means[..., : shape[1]] / STEPS
         np.testing.assert_allclose(found[inside], np.array(expected)[inside], atol=1 / STEPS)
+
+
+@pytest.mark.parametrize("group_bytes", [1, 3000, 10**9])  # 1, 2 or all 5 lengths at a time
+def test_the_longest_lines_on_black_neither_overflow_nor_depend_on_grouping(
+    group_bytes, monkeypatch
+):
+    monkeypatch.setattr(line_sums, "_GROUP_BYTES", group_bytes)
+    values, lengths = np.zeros((2, 320), np.float32), [1, 101, 201, 299, 301]
+    groups = best_line_means(Plane(values, values == 0), lines, lengths)
+    found = np.array([mean[0, :320] / STEPS for group in groups for mean in group])
+    # The horizontal line is the best, and what it has beyond the frame counts as 0.
+    expected = [255 * np.convolve(np.ones(320), np.ones(n), "same") / n for n in lengths]
+    np.testing.assert_allclose(found, expected, atol=1 / STEPS)
 
 
 @pytest.mark.parametrize("shape", SHAPES)

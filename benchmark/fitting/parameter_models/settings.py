@@ -17,7 +17,7 @@ from methods.contract import Method
 from methods.registry import CLASSICAL, METHODS
 
 STUDIED_OBJECTIVE = "acc"
-YARDSTICK = "drive"  # whose setting the study carries to the other databases without a model
+BASELINE_DATABASE = "drive"  # the study carries its setting to the others, without a model
 
 
 def predictable() -> list[str]:
