@@ -28,6 +28,13 @@ SIGNATURE_BYTES = 132
 WARNING_FILTERS = Lock()  # they belong to the whole process, so one thread changes them at a time
 # A preamble and DICM; or, as old archives store it, one of the usual first elements.
 _SIGNATURE = re.compile(rb".{128}DICM|\x02\0[\0-\2]\0[A-Z]{2}|\x08\0[\0\1\5\x08\x12\x16]\0", re.S)
+# The standard's classes for an index, waveforms, presentation states, raw data, measurements of the
+# eye, visual fields, structured reports and PDF, as the header or the data set states them.
+_DOCUMENT = re.compile(
+    rb"(\x02\0\x02|\x08\0\x16)\0.{4}1\.2\.840\.10008\."
+    rb"(1\.3\.10|5\.1\.4\.1\.1\.(9|11|66|78|79|80|88|104))(?!\d)",
+    re.S,
+)
 _COLOUR_SPACES = {
     1: ("MONOCHROME1", "MONOCHROME2", "PALETTE COLOR"),
     3: ("RGB", "YBR_FULL", "YBR_FULL_422", "YBR_ICT", "YBR_RCT"),
@@ -40,14 +47,25 @@ def starts_as_dicom(start: bytes) -> bool:
 
 
 def is_dicom(path: Path) -> bool:
-    """Whether a file is DICOM by its content. A medium's index, DICOMDIR, does not count."""
+    return starts_as_dicom(_start(path))
+
+
+def is_dicom_document(path: Path) -> bool:
+    """Whether a file is DICOM of a class that holds no photograph, such as an index or a report."""
+    start = _start(path)
+    is_index = path.name.upper() == "DICOMDIR"
+    return starts_as_dicom(start) and (is_index or bool(_DOCUMENT.search(start)))
+
+
+def _start(path: Path) -> bytes:
+    """Return a file's first bytes, unzipped as for decoding; none if it cannot be read."""
     try:
-        if path.name.upper() == "DICOMDIR" or not path.is_file():
-            return False
-        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
-            return starts_as_dicom(file.read(SIGNATURE_BYTES))
+        if not path.is_file():
+            return b""
+        with path.open("rb") as file:
+            return (gzip.open(file) if file.peek(2).startswith(b"\x1f\x8b") else file).read(512)
     except OSError, EOFError, zlib.error:
-        return False
+        return b""
 
 
 def dicom_header(
@@ -82,7 +100,8 @@ def _discreetly(path: object) -> Iterator[None]:
     """Silence pydicom, and replace its errors with one that quotes nothing."""
     log = logging.getLogger("pydicom")
     with WARNING_FILTERS, warnings.catch_warnings(action="ignore"):
-        was_disabled, log.disabled = log.disabled, True
+        level = log.level
+        log.setLevel(logging.CRITICAL + 1)  # unlike `disabled`, this holds for its decoders' logs
         try:
             yield
         except DataError, MemoryError:
@@ -90,7 +109,7 @@ def _discreetly(path: object) -> Iterator[None]:
         except Exception:
             raise DataError(f"{path} is damaged or cut short. Get a new copy.") from None
         finally:
-            log.disabled = was_disabled
+            log.setLevel(level)
 
 
 def _inflates_past(stream: BinaryIO, max_bytes: int) -> bool:

@@ -9,7 +9,7 @@ from pathlib import Path, PurePath
 from typing import Literal
 
 from databases.decoding import read_size
-from databases.dicom import is_dicom
+from databases.dicom import is_dicom, is_dicom_document
 from databases.errors import DataError
 from databases.fov import estimate_fov
 from databases.images import read_fov, read_image, read_label
@@ -22,11 +22,12 @@ FOLDERS: Mapping[Role, str] = {
     "label2": "labels2",
     "fov": "fov",
 }
+_DICOM_SUFFIXES = ("dcm", "dicom")
 _SUFFIXES = (
     *("jfif", "jif", "jpe", "jpeg", "jpg", "mpo", "pjpeg"),
     *("pbm", "pgm", "pnm", "ppm"),
     *("bmp", "btf", "dib", "gif", "png", "tif", "tiff", "webp"),
-    *("dcm", "dicom"),
+    *_DICOM_SUFFIXES,
 )
 
 
@@ -38,8 +39,11 @@ def picture_stem(path: PurePath) -> str | None:
 
 
 def picture_name(path: Path) -> str | None:
-    """Return `picture_stem`, or the whole name of a DICOM file, which often has no suffix."""
-    return picture_stem(path) or (path.name if is_dicom(path) else None)
+    """Return `picture_stem`, or the whole name of a DICOM picture, which often has no suffix."""
+    stem = picture_stem(path)
+    if stem and not path.name.lower().removesuffix(".gz").endswith(_DICOM_SUFFIXES):
+        return stem
+    return None if is_dicom_document(path) else stem or (path.name if is_dicom(path) else None)
 
 
 def is_litter(name: str) -> bool:

@@ -66,8 +66,11 @@ def quality_of(result: Segmentation) -> dict[str, Cell]:
 
 
 def backdrop(picture: str, image: Image, fov: Mask) -> Image:
-    """Return what overlays are drawn on. Beside the FOV, DICOM may show the patient's name."""
-    return image * fov[..., None] if is_dicom(Path(picture)) else image
+    """Return what overlays are drawn on: of DICOM, whose margins may show a name, only the FOV."""
+    if not is_dicom(Path(picture)):
+        return image
+    # Where no FOV was found, it may be a whole screen or page.
+    return np.zeros_like(image) if fov.all() else image * fov[..., None]
 
 
 def failure(reason: str) -> Outcome:

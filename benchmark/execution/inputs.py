@@ -8,6 +8,7 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from benchmark.base.errors import BenchmarkError
+from databases.dicom import is_dicom
 from databases.files import drive_as_folder, files_below, folded, picture_name, picture_stem
 
 
@@ -34,10 +35,12 @@ def find_pictures(
                 continue
             if path == root or picture_name(path):
                 pictures[str(path)] = None
+            elif is_dicom(path):
+                others["DICOM without a picture"] += 1
             else:
                 others[path.suffix.lower() or "no suffix"] += 1
     kinds = ", ".join(f"{suffix} ({number})" for suffix, number in others.most_common(5))
-    remark = f"Passed over, as they are not named as pictures: {kinds}." if others else ""
+    remark = f"Passed over other files: {kinds}." if others else ""
     if not pictures:
         raise BenchmarkError(
             f"{roots[0]} holds no pictures. Expected JPEG, PNG, TIFF, PPM, BMP, GIF, WebP or DICOM "

@@ -3,10 +3,12 @@
 import gzip
 import io
 import logging
+import shutil
 import sys
 import traceback
 from pathlib import Path
 
+import cv2
 import imagecodecs
 import numpy as np
 import pytest
@@ -86,6 +88,24 @@ def test_planes_depths_and_inverted_grey(eye):
         assert np.array_equal(read_image(write("a", pixels, space, bits=bits))[..., 1], grey)
 
 
+@pytest.mark.parametrize("depth", [np.uint8, np.uint16])
+def test_a_palette_gives_its_colours(eye, depth):
+    indexed = Image.fromarray(eye.image).quantize()
+    palette = np.resize(indexed.getpalette(), (256, 3)) * (np.iinfo(depth).max // 255)
+    tables = {}
+    for colour, table in zip(("Red", "Green", "Blue"), palette.astype(depth).T, strict=True):
+        tables[f"{colour}PaletteColorLookupTableDescriptor"] = [256, 0, 8 * table.itemsize]
+        tables[f"{colour}PaletteColorLookupTableData"] = table.tobytes()
+    path = write("a", np.asarray(indexed), "PALETTE COLOR", **tables)
+    assert np.array_equal(read_image(path), indexed.convert("RGB"))
+
+
+def test_the_unused_bits_of_12_in_16_do_not_count(eye):
+    deep = eye.image.astype(np.uint16) * 16
+    path = write("a", deep, bits=12, PixelData=(deep | 0x8000).tobytes())
+    assert np.array_equal(read_image(path), eye.image)
+
+
 def test_ybr_becomes_rgb(eye):
     ybr = np.asarray(Image.fromarray(eye.image).convert("YCbCr"))
     assert np.abs(read_image(write("a", ybr, "YBR_FULL")).astype(int) - eye.image).max() <= 3
@@ -144,6 +164,9 @@ def test_a_damaged_file_tells_nothing_of_the_patient(eye, caplog, recwarn):
                 refused += 1
                 assert PATIENT not in "".join(traceback.format_exception(error))
     assert refused > 300
+    rle = write("c", eye.image, syntax=uid.RLELossless, frame=PATIENT.encode() * 40)
+    with pytest.raises(DataError, match="damaged"):
+        read_image(rle)
     assert not caplog.records
     assert not recwarn
 
@@ -171,6 +194,33 @@ def test_an_exported_folder_is_segmented_as_its_pngs_are(cli):
         assert not read_image(f"out/overlays/{name}.png")[:8, :20].any()
     written = [path.read_bytes() for path in Path("out").rglob("*") if path.is_file()]
     assert PATIENT.encode() not in b"".join([*written, said.out.encode(), said.err.encode()])
+
+
+def test_reports_and_indexes_beside_the_photographs_are_passed_over(cli, eye):
+    write("photos/IM1", eye.image)
+    kinds = (uid.EncapsulatedPDFStorage, uid.RawDataStorage, uid.MediaStorageDirectoryStorage)
+    for name, kind in zip(("report.dcm", "1.2.3", "DIRFILE"), kinds, strict=True):
+        document = pydicom.Dataset()
+        document.update({"SOPClassUID": kind, "SOPInstanceUID": "1.2.3", "PatientName": PATIENT})
+        document.save_as(f"photos/{name}", implicit_vr=True, enforce_file_format=False)
+    for name in ("reportsi.dcm", "waveform_ecg.dcm", "dicomdirtests/DICOMDIR"):
+        shutil.copy(SAMPLES / name, "photos")
+    command = ("segment", "photos", "--out", "out", "--method", "bankhead", "--jobs", 1)
+    said = cli(*command)
+    assert "1 done, 0 flagged, 0 failed" in said.out
+    assert "DICOM without a picture (6)" in said.err
+    Path("photos/IM2").write_bytes(Path("photos/IM1").read_bytes()[:400])
+    assert "IM2" in cli(*command, fails=True).err  # a photograph that is cut short is no report
+
+
+def test_no_overlay_shows_a_picture_without_a_fov(cli):
+    screen = np.full((200, 300, 3), (90, 60, 40), np.uint8)
+    cv2.putText(screen, PATIENT, (20, 100), cv2.FONT_HERSHEY_SIMPLEX, 2, (255, 255, 255), 6)
+    write("screen", screen)
+    cli("segment", "screen", "--out", "out", "--save", "overlays", "--jobs", 1)
+    unmarked = read_image("out/masks/screen.png") == 0
+    assert unmarked.mean() > 0.5
+    assert not read_image("out/overlays/screen.png")[unmarked].any()
 
 
 def test_a_database_may_hold_dicom_without_suffixes(folder_db):
