@@ -13,6 +13,7 @@ from benchmark.fitting.given_models import typical
 from benchmark.fitting.search.outcome import Outcome
 from benchmark.fitting.search.searching import Search, search_folder
 from benchmark.fitting.search.space import Request, parse_range
+from benchmark.fitting.threshold import with_best_threshold
 from benchmark.fitting.transfer import transferred
 from benchmark.running import runner
 from benchmark.running.planning import Plan, make_plan, make_plans, require_training_images
@@ -80,7 +81,7 @@ def _tune_thresholds(
     options: Options,
     request: Request,
 ) -> list[Record]:
-    """Score a trained network under the best threshold of each fold, and save those settings."""
+    """Score a trained network under the best threshold of each fold's training images."""
     if request != Request() or not all(issubclass(method, LongTrained) for method in methods):
         raise BenchmarkError(
             "tune --model tries every threshold of a network, and takes no other method or limit."
@@ -89,18 +90,25 @@ def _tune_thresholds(
     with open_context(replace(options, params="tuned")) as context:
         for plan in make_plans(databases, methods, context):
             records += runner.score(plan.database, [plan], context)
-            for number, setting in enumerate(plan.settings):
-                best = typical(setting)
-                assert isinstance(best, LongTrained)
-                values = {**best.model_kind(), **setting.changes}
-                content = setting_file(best.name, values, setting.training)
-                path = default_path(
-                    options.results / "thresholds", plan.database.name, best.name, content
-                )
-                write_file(path, content)
-                use = shlex.join(["--model", str(options.model), "--params", str(path)])
-                context.say(f"{plan.database.fold_name(number)}: {setting.origin}. Use: {use}")
+            _save_threshold(plan, context)
     return records
+
+
+def _save_threshold(plan: Plan, context: Context) -> None:
+    """Save the threshold for new images: that of all folds' training images together."""
+    setting, database, options = plan.settings[0], plan.database, context.options
+    entries = database.training_entries
+    if len(database.folds) > 1:
+        assert plan.model
+        untuned = replace(setting, changes=plan.contender.changes)
+        setting = with_best_threshold(untuned, plan.model.arrays, entries, context)
+    best = typical(setting)
+    assert isinstance(best, LongTrained)
+    content = setting_file(best.name, {**best.model_kind(), **setting.changes}, setting.training)
+    path = default_path(options.results / "thresholds", database.name, best.name, content)
+    write_file(path, content)
+    use = shlex.join(["--model", str(options.model), "--params", str(path)])
+    context.say(f"{database.name}: {setting.origin} ({len(entries)}). Use: {use}")
 
 
 def tuned_plan(

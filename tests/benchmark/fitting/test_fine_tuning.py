@@ -1,3 +1,4 @@
+import json
 import re
 import shlex
 from pathlib import Path
@@ -78,3 +79,22 @@ def test_the_tuned_threshold_is_the_best_on_the_training_images(folder_db, cli):
     mask = np.array(Image.open(next(Path("out").rglob("01.png")))) > 0
     assert (mask == (result.score > threshold) & result.fov).all()
     assert "does not change the AUC" in cli("tune", *common[:-1], "--objective=auc", fails=True).err
+
+
+def test_folds_give_one_threshold_for_new_images_from_all_images(folder_db, cli):
+    printed = cli("tune", "--db", folder_db, "--method=compact", "--model=shipped", "--jobs=1")
+    (path,) = Path("results").rglob("thresholds/**/*.json")
+    assert printed.err.count("Use: ") == 1
+    fold = benchmark.load(folder_db).folds[0]
+    pairs = [
+        (benchmark.segment(sample.image, fov=sample.fov), sample.reference)
+        for sample in (*fold.train, *fold.test)
+    ]
+
+    def accuracy(cut):
+        return np.mean([((got.score > cut) == truth)[got.fov].mean() for got, truth in pairs])
+
+    saved = json.loads(path.read_text())
+    best = max(map(accuracy, np.arange(1, 100) / 100))
+    assert accuracy(saved["parameters"]["threshold"]) == pytest.approx(best, abs=1e-5)
+    assert len(saved["training"]) == len(pairs)
