@@ -154,7 +154,14 @@ def _located(
         return locator(image, fov).mask if locator else None
     if method or model:
         raise BenchmarkError("`mask` locates the vessels already: leave out `method` and `model`.")
-    return _mask_like(mask, "mask", image, "image")
+    vessels = _mask_like(mask, "mask", image, "image")
+    _refuse_inverted(vessels, "mask", fov)
+    return vessels
+
+
+def _refuse_inverted(vessels: Mask, what: str, fov: Mask) -> None:
+    if 2 * np.count_nonzero(vessels & fov) > np.count_nonzero(fov) > _FEW_PIXELS:
+        raise BenchmarkError(f"The {what} looks inverted: most of the FOV is marked as vessel.")
 
 
 def _with_fov(image: ArrayLike, fov: ArrayLike | None) -> tuple[Image, Mask]:
@@ -208,8 +215,7 @@ def evaluate(
     region = _mask_like(fov, "fov", values, "prediction")
     if not region.any():
         raise BenchmarkError("The fov is empty, so there is nothing to score.")
-    if 2 * np.count_nonzero(truth & region) > np.count_nonzero(region) > _FEW_PIXELS:
-        raise BenchmarkError("The reference looks inverted: most of the FOV is marked as vessel.")
+    _refuse_inverted(truth, "reference", region)
     if isinstance(prediction, Segmentation):
         mask = prediction.mask if threshold is None else (values > threshold) & prediction.fov
     else:

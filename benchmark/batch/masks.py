@@ -4,13 +4,16 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import dropwhile
 from pathlib import Path
 
 from benchmark.base.errors import BenchmarkError
 from benchmark.batch.ledger import ledger_path
 from benchmark.batch.segmenting import SegmentTask
 from benchmark.execution.inputs import Inputs, name_choices
+from databases.errors import DataError
 from databases.files import files_below, folded, picture_stem
+from databases.images import read_image
 
 
 def find_masks(folder: Path, given: Iterable[Path]) -> dict[Path, str]:
@@ -30,7 +33,10 @@ def find_masks(folder: Path, given: Iterable[Path]) -> dict[Path, str]:
 
 
 def pair_masks(inputs: Inputs, masks: dict[Path, str]) -> dict[str, Path]:
-    """Return each picture's mask, which has its name, perhaps with an ending such as `_mask`."""
+    """Return each picture's mask, which has its name, perhaps with an ending such as `_mask`.
+
+    A file that cannot be read needs none: `segment` makes none of it, and it fails here too.
+    """
     owners: defaultdict[str, set[str]] = defaultdict(set)
     for picture in inputs.pictures:
         path = Path(picture)
@@ -48,7 +54,7 @@ def pair_masks(inputs: Inputs, masks: dict[Path, str]) -> dict[str, Path]:
             (exact if start == whole else loose)[next(iter(owners[start]))].append(path)
     found = {picture: exact[picture] or loose[picture] for picture in inputs.pictures}
     _require_one_each(found)
-    return {picture: paths[0] for picture, paths in found.items()}
+    return {picture: paths[0] for picture, paths in found.items() if paths}
 
 
 def _starts(name: str) -> Iterable[str]:
@@ -58,9 +64,17 @@ def _starts(name: str) -> Iterable[str]:
         yield name[: separator.start()]
 
 
+def _is_unreadable(picture: str) -> bool:
+    try:
+        read_image(picture)
+    except DataError:
+        return True
+    return False
+
+
 def _require_one_each(found: dict[str, list[Path]]) -> None:
-    missing = [picture for picture, paths in found.items() if not paths]
-    if missing:
+    unmasked = (picture for picture, paths in found.items() if not paths)
+    if missing := list(dropwhile(_is_unreadable, unmasked)):
         more = f" and {len(missing) - 1} more" if len(missing) > 1 else ""
         raise BenchmarkError(
             f"--masks has no mask for {missing[0]}{more}. Name each mask as its picture, and keep "

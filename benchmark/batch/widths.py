@@ -71,7 +71,8 @@ class WidthsTask:
     def identity(self, picture: str) -> str:
         setting = VERSION, MEASURES_VERSION, self.min_length
         if isinstance(self.locator, Mapping):
-            return value_digest(*setting, file_digest(self.locator[picture]))
+            mask = self.locator.get(picture)
+            return value_digest(*setting, mask and file_digest(mask))
         return value_digest(*setting, self.locator and self.locator.identity)
 
     def origin(self, picture: str) -> Mapping[str, Cell]:

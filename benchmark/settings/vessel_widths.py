@@ -16,7 +16,7 @@ from methods.widths.shape import fractal_dimension, tortuosity
 
 VERSION = 1  # raise it when widths change, so that stored ones are measured again
 LENGTH_LIMIT = 4.0  # percent of the FOV width
-MEASURES_VERSION = 1
+MEASURES_VERSION = 2
 # Smoothing and the shortest spur are set in pixels, so the measures would drift with resolution.
 WIDEST_MEASURED = 1600  # px of FOV
 
@@ -47,6 +47,8 @@ def measures_at_scale(
     segments: list[Segment] | None = None,
 ) -> Measures:
     """Measure the whole image. `segments` are those of `widths_at_scale`, if they are at hand."""
+    # Area and boxes need no smoothing, and shrinking would drop the thinnest vessels from them.
+    whole = None if vessels is None else (vessels, fov)
     if (ratio := WIDEST_MEASURED / max(fov_width(fov), 1)) < 1:
         image, fov, segments = shrunk(image, ratio), shrunk_mask(fov, ratio), None
         vessels = None if vessels is None else shrunk_mask(vessels, ratio)
@@ -56,9 +58,10 @@ def measures_at_scale(
     if segments is None:
         segments = widths_at_scale(image, fov, min_length, vessels)
     mean, median = (100 * pixels / max(width, 1) for pixels in mean_and_median_width(segments))
+    winding = tortuosity(vessels & fov, min_length / 100 * width)
+    vessels, fov = whole or (vessels, fov)
     vessels = vessels & fov
     density = 100 * int(np.count_nonzero(vessels)) / max(int(np.count_nonzero(fov)), 1)
-    winding = tortuosity(vessels, min_length / 100 * width)
     return Measures(mean, median, density, winding, fractal_dimension(vessels))
 
 

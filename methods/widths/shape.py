@@ -12,9 +12,10 @@ BOXES_ACROSS = (256, 128, 64, 32, 16, 8)  # each half the one before
 
 
 def tortuosity(vessels: Mask, longer_than: float) -> float:
-    """Return the mean of arc over chord, weighted by length, of the centre lines between forks.
+    """Return the total arc over the total chord of the centre lines between forks.
 
-    Hart et al., Int. J. Med. Inform. 53, 1999. NaN without a line of over `longer_than` pixels.
+    After Hart et al., Int. J. Med. Inform. 53, 1999. In a mean of the lines' ratios, one loop would
+    outweigh all the rest. NaN without a line of over `longer_than` pixels.
     """
     arcs, chords = [], []
     for path in vessel_paths(np.ascontiguousarray(vessels))[0]:
@@ -22,7 +23,7 @@ def tortuosity(vessels: Mask, longer_than: float) -> float:
         if (arc := np.hypot(*np.diff(centres, axis=0).T).sum()) > longer_than:
             arcs.append(arc)
             chords.append(max(math.dist(centres[0], centres[-1]), 1))
-    return float(np.average(np.divide(arcs, chords), weights=arcs)) if arcs else math.nan
+    return float(sum(arcs) / sum(chords)) if arcs else math.nan
 
 
 def fractal_dimension(vessels: Mask) -> float:

@@ -41,12 +41,31 @@ def test_the_tortuosity_of_a_sine_at_any_angle(amplitude, period, turn):
     assert tortuosity(drawn(curve + 400 + 400j), 20) == pytest.approx(expected, rel=0.015)
 
 
-def test_lines_count_by_their_length_and_short_ones_not_at_all():
+def test_arcs_and_chords_add_up_but_for_short_lines():
     mask = drawn(arc(math.pi, 100), np.linspace(50, 750) + 50j)
-    expected = (100 * math.pi * math.pi / 2 + 700) / (100 * math.pi + 700)
+    expected = (100 * math.pi + 700) / (200 + 700)
     assert tortuosity(mask, 20) == pytest.approx(expected, rel=0.01)
     assert tortuosity(mask, 400) == pytest.approx(1, abs=0.001)
     assert math.isnan(tortuosity(mask, 800))
+
+
+def test_one_small_loop_does_not_outweigh_the_other_vessels():
+    lines = [np.linspace(50, 750) + 1j * row for row in (50, 100, 150)]
+    assert tortuosity(drawn(arc(6, 30), *lines), 20) == pytest.approx(1 + 170 / 2100, abs=0.02)
+
+
+def test_a_large_mask_keeps_its_thinnest_vessels():
+    fov, lines = np.ones((40, 4096), bool), np.zeros((40, 4096), bool)
+    lines[21] = True
+    measures = benchmark.measures(np.where(lines, 60, 140).astype(np.uint8), fov, lines)
+    assert (measures.vessel_density, measures.fractal_dimension) == pytest.approx((2.5, 1))
+
+
+@pytest.mark.parametrize("measure", [benchmark.measures, benchmark.widths])
+def test_an_inverted_mask_or_the_fov_is_refused(measure, eye):
+    for mask in (~eye.reference, eye.fov):
+        with pytest.raises(ValueError, match="mask looks inverted"):
+            measure(eye.image, mask=mask)
 
 
 def test_the_dimensions_of_known_sets():

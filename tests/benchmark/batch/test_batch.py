@@ -381,6 +381,16 @@ def test_the_output_of_segment_serves_as_masks(cli, worked, eyes):
     assert contents("given/segments") == contents("direct/segments")
 
 
+def test_a_file_that_segment_could_not_read_needs_no_mask(cli, worked):
+    Path("photos/0.png").write_bytes(Path("photos/a.png").read_bytes()[:5000])
+    cli(*SEGMENT, fails=True)
+    command = ("widths", "photos", "--out", "given", "--masks", "out")
+    assert "1 of 4 failed" in cli(*command, fails=True).err
+    assert len(contents("given/segments")) == 3
+    Path("out/masks/b.png").unlink()
+    assert f"no mask for {Path('photos/b.png').absolute()}." in cli(*command, fails=True).err
+
+
 def test_masks_that_do_not_fit_are_refused(cli, worked, eyes):
     def refusal(*more, masks="drawn"):
         return cli("widths", "photos", "--out", "out", "--masks", masks, *more, fails=True).err
