@@ -72,7 +72,8 @@ def main() -> NoReturn:
     # numba makes so many lasting objects that collecting among them, while they are made and
     # again at exit, is a fifth of a short command.
     gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
+    # Triton, which training imports, would print its uncollected objects as leaks.
+    atexit.register(lambda: None if "triton" in sys.modules else gc.freeze())
     try:
         status = app(prog_name="benchmark", standalone_mode=False)
         if status == _INTERRUPTED:  # what Typer makes of Ctrl-C

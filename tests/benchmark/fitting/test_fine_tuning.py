@@ -1,6 +1,9 @@
 import json
 import re
 import shlex
+import subprocess
+import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -59,6 +62,13 @@ def test_a_fine_tuned_row_is_named_and_guarded(folder_db, cli, torch):
 )
 def test_init_refuses_what_it_cannot_do(arguments, message, folder_db, cli, torch):
     assert message in cli("run", "--db", folder_db, "--init=shipped", *arguments, fails=True).err
+
+
+@pytest.mark.skipif(not find_spec("triton"), reason="this PyTorch comes without Triton")
+def test_a_command_ends_in_silence_after_the_imports_of_a_training():
+    code = "import triton; from benchmark.cli.main import main; main()"
+    done = subprocess.run([sys.executable, "-c", code, "--help"], capture_output=True, check=True)
+    assert not done.stderr
 
 
 def test_the_tuned_threshold_is_the_best_on_the_training_images(folder_db, cli):
