@@ -100,7 +100,7 @@ def _save_threshold(plan: Plan, context: Context) -> None:
     entries = database.training_entries
     if len(database.folds) > 1:
         assert plan.model
-        untuned = replace(setting, changes=plan.contender.changes)
+        untuned = replace(setting, changes=plan.contender.changes or {})
         setting = with_best_threshold(untuned, plan.model.arrays, entries, context)
     best = typical(setting)
     assert isinstance(best, LongTrained)
