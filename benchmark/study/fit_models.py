@@ -14,7 +14,8 @@ from benchmark.execution.context import Context, open_context
 from benchmark.execution.opening import open_databases
 from benchmark.fitting.search.evaluation import Evaluator
 from benchmark.fitting.training import Training
-from benchmark.settings.setting import Setting, fixed
+from benchmark.settings.setting import Setting, fixed, fov_width
+from benchmark.settings.vessel_widths import shrunk, shrunk_mask
 from benchmark.storage.models import SHIPPED, TrainedModel, write_model
 from databases.catalog import BUILTIN
 from databases.phantom import PhantomEntry
@@ -28,7 +29,8 @@ from methods.supervised import LongTrained, Supervised
 # Classical models need few images, and so may still be scored on the test images of these splits.
 SPLITS = {"chase": "first-n", "hrf": "standard"}
 PHANTOMS = [PhantomEntry(seed) for seed in range(1001, 1009)]  # not the eyes of `--db phantom`
-PILOT = {"steps": 6000, "patch": 96}  # minutes on one core
+PILOT = {"steps": 2500, "patch": 96}  # minutes on one core
+WIDEST = 760  # px of FOV; the network works on less, and degrading a larger picture takes long
 THRESHOLDS = evenly(0.05, 0.95, 0.05)
 
 
@@ -66,6 +68,14 @@ def as_shipped(model: TrainedModel, threshold: float) -> TrainedModel:
     return replace(model, arrays=arrays, parameters={**model.parameters, "threshold": threshold})
 
 
+def reduced(sample: Sample) -> Sample:
+    """Return the sample with a FOV of at most `WIDEST` pixels."""
+    if (ratio := WIDEST / fov_width(sample.fov)) >= 1:
+        return sample
+    fov, reference = (shrunk_mask(mask, ratio) for mask in (sample.fov, sample.reference))
+    return Sample(sample.id, shrunk(sample.image, ratio), fov, reference, None)
+
+
 @dataclass(frozen=True)
 class DegradedEntry:
     """An entry whose photograph has random faults, always the same ones."""
@@ -76,10 +86,11 @@ class DegradedEntry:
     group: str = ""
 
     def size(self) -> tuple[int, int]:
-        return self.clean.size()
+        height, width = self.load().fov.shape
+        return width, height
 
     def load(self) -> Sample:
-        sample, rng = self.clean.load(), np.random.default_rng(list(self.id.encode()))
+        sample, rng = reduced(self.clean.load()), np.random.default_rng(list(self.id.encode()))
         return replace(sample, id=self.id, image=degraded(sample.image, sample.fov, rng))
 
 
@@ -103,7 +114,9 @@ def threshold_for_other_cameras(
             evaluate = Evaluator(label, f"all but {name}", entries, training, THRESHOLDS, context)
             lines.append([scores.f1 for scores in evaluate([pilot], f"thresholds on {label}")[0]])
             context.say(f"F1 on {label}: {', '.join(f'{f1:.1f}' for f1 in lines[-1])}")
-    return THRESHOLDS[int(np.mean(lines, axis=0).argmax())]
+    means = np.mean(lines, axis=0)
+    context.say(f"Best mean F1: {means.max():.2f}, at {THRESHOLDS[means.argmax()]}")
+    return THRESHOLDS[int(means.argmax())]
 
 
 def _fold(name: str, split: str | None) -> tuple[tuple[Entry, ...], tuple[Entry, ...]]:

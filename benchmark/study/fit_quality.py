@@ -15,9 +15,8 @@ from scipy.special import expit
 from benchmark.running.segmenter import SHIPPED_QUALITY, make_segmenter
 from benchmark.scoring.counts import count, scores
 from benchmark.settings.setting import fov_width
-from benchmark.settings.vessel_widths import shrunk, shrunk_mask
 from benchmark.storage.files import write_file
-from benchmark.study.fit_models import PHANTOMS, SPLITS
+from benchmark.study.fit_models import PHANTOMS, SPLITS, reduced
 from databases.catalog import default_data_dir, open_database
 from databases.sample import Sample
 from methods.arrays import Image
@@ -25,15 +24,6 @@ from methods.networks.degradation import degraded
 from methods.networks.quality import Cues, QualityModel, cues_of
 
 USABLE = 0.6  # F1
-WIDEST = 760  # px of FOV; the network works on less, and degrading a larger picture takes long
-
-
-def reduced(sample: Sample) -> Sample:
-    """Return the sample with a FOV of at most `WIDEST` pixels."""
-    if (ratio := WIDEST / fov_width(sample.fov)) >= 1:
-        return sample
-    fov, reference = (shrunk_mask(mask, ratio) for mask in (sample.fov, sample.reference))
-    return Sample(sample.id, shrunk(sample.image, ratio), fov, reference, None)
 
 
 def versions(sample: Sample, rng: np.random.Generator) -> Iterator[Image]:

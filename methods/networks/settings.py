@@ -243,6 +243,9 @@ class Compact(Network):
             "", "copies of each image with haze, blur, noise and JPEG", Whole(0, 64), Step.FIT
         ),
     ] = 0
+    thin: Annotated[
+        float, Parameter("", "extra weight of thin vessels in the loss", Real(0, 100), Step.FIT)
+    ] = 0
 
     def training_pictures(self, training: TrainingSet) -> list[Floats]:
         return [*chain(*training.map(partial(with_degraded_copies, count=self.degraded)))]
@@ -273,7 +276,7 @@ class Compact(Network):
         from methods.networks.architectures import CompactNetwork
         from methods.networks.losses import PlainLoss
 
-        return PlainLoss(CompactNetwork(self.width))
+        return PlainLoss(CompactNetwork(self.width), self.thin)
 
     def draw_batch(self, images: TrainingImages) -> Batch:
         from methods.networks.augmentation import add_lesions
