@@ -113,6 +113,10 @@ def _maximise(moments: Doubles, old_means: Doubles, samples: int) -> Mixture:
 def share_of_first(first: Mixture, second: Mixture, samples: Floats) -> Floats:
     """Return the first mixture's share of the density at d x n samples; 0 beyond both mixtures."""
     weights, means, covariances = map(np.concatenate, zip(first, second, strict=True))
+    if means.shape[1] != len(samples):  # the kernel checks no bounds
+        raise ValueError(f"the mixtures have {means.shape[1]} features, not {len(samples)}")
+    if not all(np.isfinite(part).all() for part in (weights, means, covariances)):
+        raise ValueError("the mixtures hold values that are no numbers")
     # A density is 2 ** (peak - |whitening @ (x - mean)|²), a form that keeps its digits in float32.
     whitening = np.linalg.inv(np.linalg.cholesky(covariances)) / math.sqrt(2 * math.log(2))
     volumes = np.linalg.slogdet(2 * np.pi * covariances).logabsdet

@@ -83,21 +83,23 @@ def test_the_consistency_loss_teaches_landmarks_to_follow_a_warp_without_collaps
     label = torch.tensor(picture(TINY, draw_phantom(0, 128))[None, 3:4])
     torch.manual_seed(0)
     loss = TINY.new_loss()
-    optimiser = torch.optim.Adam(loss.network.encoder.parameters(), 0.003)
+    optimiser = torch.optim.Adam(loss.network.encoder.parameters(), 0.01)
+    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, 500)
+    matrices = torch.eye(2) + losses.WARP * (2 * torch.rand(512, 2, 2) - 1)
 
     def before_and_after(matrix):
-        return (loss.label_landmarks(one) for one in (label, landmarks.warped(label, matrix)))
+        return map(loss.label_landmarks, (label, landmarks.warped(label, matrix)))
 
-    for _ in range(400):
-        matrix = torch.eye(2) + losses.WARP * (2 * torch.rand(2, 2) - 1)
+    for matrix in matrices[:500]:
         optimiser.zero_grad()
         losses.consistency_loss(*before_and_after(matrix), matrix).backward()
         optimiser.step()
-    matrix = torch.tensor([[0.9, 0.18], [-0.18, 0.9]])
-    before, after = before_and_after(matrix)
-    error, if_they_stood_still = (
-        (landmarks.unwarped(one, matrix) - before).norm(dim=-1).median() for one in (after, before)
-    )
+        schedule.step()
+    error = if_they_stood_still = 0
+    for matrix in matrices[500:]:
+        before, after = before_and_after(matrix)
+        error += (landmarks.unwarped(after, matrix) - before).norm(dim=-1).median()
+        if_they_stood_still += (landmarks.unwarped(before, matrix) - before).norm(dim=-1).median()
     assert error < 0.8 * if_they_stood_still
     assert before.std(dim=1).min() > 0.2
 
