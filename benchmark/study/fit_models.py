@@ -29,7 +29,8 @@ from methods.supervised import LongTrained, Supervised
 # Classical models need few images, and so may still be scored on the test images of these splits.
 SPLITS = {"chase": "first-n", "hrf": "standard"}
 PHANTOMS = [PhantomEntry(seed) for seed in range(1001, 1009)]  # not the eyes of `--db phantom`
-PILOT = {"steps": 2500, "patch": 96}  # minutes on one core
+SECOND_STAGE = {"steps": 6000, "patch": 96, "degraded": 2, "learning_rate": 0.003}
+PILOT = {"steps": 2500, "patch": 96, "degraded": 2}  # minutes on one core
 WIDEST = 760  # px of FOV; the network works on less, and degrading a larger picture takes long
 THRESHOLDS = evenly(0.05, 0.95, 0.05)
 
@@ -50,11 +51,15 @@ def fit_classical(method: type[Supervised], context: Context) -> None:
 
 
 def fit_network(method: type[LongTrained], context: Context) -> None:
+    """Train on clean photographs, and then fine-tune with degraded copies among them."""
     real = {name: [entry for part in _fold(name, None) for entry in part] for name in SPLITS}
     entries = [*(entry for part in real.values() for entry in part), *PHANTOMS]
     for number, variant in enumerate(method.shipped_variants):
         source = "all of CHASE_DB1 and HRF, and 8 phantoms"
-        model = Training(fixed(method(**variant)), entries, source, context).model()
+        first = Training(fixed(method(**variant)), entries, source, context).model()
+        second = fixed(method(**{**variant, **SECOND_STAGE}))
+        model = Training(second, entries, source, context, initial=first).model()
+        model = replace(model, trained_on=source)
         threshold = threshold_for_other_cameras(method(**{**variant, **PILOT}), real, context)
         write_model(as_shipped(model, threshold), SHIPPED / f"{method.name}-{number}.npz")
 

@@ -17,15 +17,14 @@ TEMPERATURE = 0.1
 REPULSION, REPULSION_REACH = 2, 0.02
 
 
-def segmentation_loss(logits: Tensor, batch: Batch, thin: float = 0) -> Tensor:
-    """Equation 9, inside the FOV. Vessels under 3 pixels wide count `thin` times more."""
-    logits, labels, weights = logits.float(), batch.labels * batch.fov, batch.fov
-    if thin:
-        opened = functional.max_pool2d(-functional.max_pool2d(-labels, 3, 1, 1), 3, 1, 1)
-        weights = weights * (1 + thin * (labels - opened))
-    entropy = functional.binary_cross_entropy_with_logits(logits, labels, weights, reduction="sum")
-    marked = logits.sigmoid() * weights
-    dice = (2 * (marked * labels).sum() + 1) / (marked.sum() + (labels * weights).sum() + 1)
+def segmentation_loss(logits: Tensor, batch: Batch) -> Tensor:
+    """Equation 9, inside the FOV."""
+    logits, labels = logits.float(), batch.labels * batch.fov
+    entropy = functional.binary_cross_entropy_with_logits(
+        logits, labels, batch.fov, reduction="sum"
+    )
+    marked = logits.sigmoid() * batch.fov
+    dice = (2 * (marked * labels).sum() + 1) / (marked.sum() + labels.sum() + 1)
     return entropy / (batch.fov.sum() + 1) + 1 - dice
 
 
@@ -57,13 +56,13 @@ def _mean_squared_distance(points: Tensor, others: Tensor) -> Tensor:
 class PlainLoss(nn.Module):
     names = ("segmentation",)
 
-    def __init__(self, network: nn.Module, thin: float = 0) -> None:
+    def __init__(self, network: nn.Module) -> None:
         super().__init__()
-        self.network, self.thin = network, thin
+        self.network = network
 
     def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
         """The total, and its parts in the order of `names`."""
-        loss = segmentation_loss(self.network(batch.pictures), batch, self.thin)
+        loss = segmentation_loss(self.network(batch.pictures), batch)
         return loss, loss[None]
 
 

@@ -206,8 +206,8 @@ class Compact(Network):
         # Each database's own FOV width, and half of HRF's.
         for name, size in zip(DATABASES, (539, 651, 917, 1632, 741), strict=True)
     }
-    # What one core fits in an hour. Pictures of other cameras hold more lesions and more blur.
-    shipped_variants = ({"steps": 20_000, "batch": 8, "patch": 128, "lesions": 0.5, "degraded": 2},)
+    # Pictures of other cameras hold more lesions and more blur.
+    shipped_variants = ({"steps": 32_000, "batch": 8, "patch": 128, "lesions": 0.5},)
     studied: ClassVar[Variants] = ({"flips": True},)
     studied_splits: ClassVar = dict.fromkeys(DATABASES, "standard")
     fine_tuning: ClassVar = {"steps": 1200, "learning_rate": 0.002}
@@ -243,9 +243,6 @@ class Compact(Network):
             "", "copies of each image with haze, blur, noise and JPEG", Whole(0, 64), Step.FIT
         ),
     ] = 0
-    thin: Annotated[
-        float, Parameter("", "extra weight of thin vessels in the loss", Real(0, 100), Step.FIT)
-    ] = 0
 
     def training_pictures(self, training: TrainingSet) -> list[Floats]:
         return [*chain(*training.map(partial(with_degraded_copies, count=self.degraded)))]
@@ -276,7 +273,7 @@ class Compact(Network):
         from methods.networks.architectures import CompactNetwork
         from methods.networks.losses import PlainLoss
 
-        return PlainLoss(CompactNetwork(self.width), self.thin)
+        return PlainLoss(CompactNetwork(self.width))
 
     def draw_batch(self, images: TrainingImages) -> Batch:
         from methods.networks.augmentation import add_lesions
