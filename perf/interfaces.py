@@ -1,4 +1,4 @@
-"""Every method and command, through both interfaces, on small, large and many images.
+"""The classical methods and the commands, through both interfaces, on small, large and many images.
 
 python -m perf.interfaces [small] [large] [many]
 
@@ -20,14 +20,13 @@ import benchmark
 from benchmark.base.provenance import hardware
 from benchmark.reporting.markup import Table, as_markdown
 from benchmark.storage.files import write_file
-from benchmark.storage.models import SHIPPED
 from benchmark.storage.pictures import png_bytes
 from benchmark.storage.spreadsheet import csv_text
 from databases.catalog import BUILTIN
 from databases.phantom import draw_phantom
-from methods.registry import DEFAULT, METHODS, QUICK
+from methods.registry import CLASSICAL, DEFAULT, METHODS
 from methods.supervised import Supervised
-from perf.timing import command_tree, process_tree
+from perf.timing import command_tree
 
 
 class Load(NamedTuple):
@@ -37,15 +36,6 @@ class Load(NamedTuple):
 
 
 LOADS = {"small": Load("drive", 8, 20), "large": Load("hrf", 2, 4), "many": Load("drive", 8, 200)}
-_YARDSTICK = """
-import sys, time, cv2
-from skimage.filters import frangi
-green = cv2.imread(sys.argv[1])[..., 1] / 255
-frangi(green[:64, :64])
-started = time.perf_counter()
-frangi(green)
-open(sys.argv[2], "w").write(str(time.perf_counter() - started))
-"""
 
 
 @dataclass(frozen=True)
@@ -55,32 +45,25 @@ class Work:
     arguments: Mapping[str, Any]  # as keywords of the Python function
     positional: tuple[str, ...] = ()  # those of them that the command takes without a name
     function: Callable[..., object] | None = None
-    images: int = 0  # that it reads, where its time follows their number
     fresh: tuple[str, ...] = ("results",)  # keywords that get an empty folder
 
     def command_line(self, keywords: Mapping[str, Any]) -> Iterator[object]:
-        yield self.command
+        yield from self.command.split()
         for name, value in keywords.items():
             yield from [value] if name in self.positional else [f"--{name}", value]
 
 
-def _works(root: Path, load: Load) -> Iterator[Work]:
+def _works(root: Path) -> Iterator[Work]:
     db, stored = root / "database.csv", root / "stored"
-    for name in [*QUICK, DEFAULT]:
+    for name in [*CLASSICAL, DEFAULT]:
         model = {"model": "shipped"} if issubclass(METHODS[name], Supervised) else {}
         arguments = {"db": db, "method": name, **model}
-        yield Work(f"run {name}", "run", arguments, (), benchmark.run, load.test)
-    for name in (name for name in QUICK if any(SHIPPED.glob(f"{name}-*.npz"))):
-        arguments = {"db": db, "method": name}
-        yield Work(f"train {name}", "train", arguments, (), benchmark.train, load.training)
-    yield Work("tune bankhead", "tune", {"db": db, "method": "bankhead"}, (), benchmark.tune)
+        yield Work(f"run {name}", "run", arguments, (), benchmark.run)
     maps = {"predictions": root / "maps", "db": db}
-    yield Work("score", "score", maps, ("predictions",), benchmark.score, load.test)
+    yield Work("score", "score", maps, ("predictions",), benchmark.score)
     photos = {"images": root / "test"}
-    yield Work(
-        "segment", "segment", photos, ("images",), benchmark.segment_files, load.test, ("out",)
-    )
-    yield Work("widths", "widths", photos, ("images",), _widths_of_files, load.test, ("out",))
+    yield Work("segment", "segment", photos, ("images",), benchmark.segment_files, ("out",))
+    yield Work("widths", "widths", photos, ("images",), _widths_of_files, ("out",))
     yield Work(
         "predict", "predict", {"db": root / "test", "method": "nguyen"}, (), benchmark.predict
     )
@@ -89,7 +72,10 @@ def _works(root: Path, load: Load) -> Iterator[Work]:
     benchmark.run(db, ["azzopardi", "bankhead"], results=stored)
     pair = {"a": "azzopardi", "b": "bankhead", "db": db, "results": stored}
     yield Work("compare", "compare", pair, ("a", "b"), benchmark.compare, fresh=())
-    yield Work("table", "table", {"results": stored}, fresh=())
+    yield Work("table", "table", {"results": stored}, (), benchmark.table, fresh=())
+    drawn = {"db": db, "method": "azzopardi", "results": stored, "out": root / "figure.pdf"}
+    yield Work("figure", "figure", drawn, (), benchmark.figure, fresh=())
+    yield Work("data export", "data export", {"db": db}, ("db",), fresh=("out",))
     yield Work("report", "report", {"results": stored}, (), benchmark.report, fresh=())
 
 
@@ -115,33 +101,21 @@ def _write_images(root: Path, load: Load) -> None:
     (root / "database.csv").write_text(csv_text(rows))
 
 
-def _table(root: Path, load: Load) -> Table:
+def _column(root: Path, load: Load) -> dict[str, str]:
+    """Return each work's seconds as a command and in Python, and the command's peak memory."""
     _write_images(root, load)
-    picture, note = root / "test" / "test000.png", root / "seconds"
-    _, usual_peak = process_tree([sys.executable, "-c", _YARDSTICK, picture, note])
-    yardstick = float(note.read_text())
-
-    def cells(work: Work, seconds: float) -> list[str]:
-        return [f"{seconds:.2f}", f"{work.images * yardstick / seconds:.1f}" if work.images else ""]
 
     def keywords(work: Work) -> dict[str, Any]:
         return {**work.arguments, **{key: tempfile.mkdtemp(dir=root) for key in work.fresh}}
 
-    rows = []
-    for work in _works(root, load):
-        in_python = ["", ""]
+    cells = {}
+    for work in _works(root):
+        in_python = "-"
         if work.function:
-            in_python = cells(work, _warm_seconds(work.function, partial(keywords, work)))
+            in_python = f"{_warm_seconds(work.function, partial(keywords, work)):.1f}"
         seconds, peak = command_tree(*work.command_line(keywords(work)))
-        memory = f"{peak:.2f}", f"{peak / usual_peak:.1f}"
-        rows.append([work.title, *cells(work, seconds), *in_python, *memory])
-    return Table(
-        f"{load.test} test and {load.training} training images of {load.like}'s size; {hardware()}",
-        ["Work", "Command, s", "Speed", "Python, s", "Speed", "Peak, GB", "Memory"],
-        rows,
-        1,
-        [f"The yardstick takes {yardstick:.2f} s and {usual_peak:.2f} GB on one such image."],
-    )
+        cells[work.title] = f"{seconds:.1f} / {in_python} s, {peak:.1f} GB"
+    return cells
 
 
 def _warm_seconds(function: Callable[..., object], keywords: Callable[[], dict[str, Any]]) -> float:
@@ -155,9 +129,14 @@ def _warm_seconds(function: Callable[..., object], keywords: Callable[[], dict[s
 
 
 def main() -> None:
+    columns = {}
     for name in sys.argv[1:] or LOADS:
         with tempfile.TemporaryDirectory() as scratch:
-            print(as_markdown(_table(Path(scratch), LOADS[name])), flush=True)
+            load = LOADS[name]
+            columns[f"{load.test} of {load.like}'s size"] = _column(Path(scratch), load)
+    works = next(iter(columns.values()))
+    rows = [[work, *(cells[work] for cells in columns.values())] for work in works]
+    print(as_markdown(Table(hardware(), ["Work", *columns], rows, 1)), end="")
 
 
 if __name__ == "__main__":
