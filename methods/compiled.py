@@ -49,8 +49,9 @@ class _ForgivingCache(FunctionCache):
 def _compile[Function: Callable[..., Any]](function: Function, freedoms: set[str]) -> Function:
     # A callee that is not inlined exists twice: by itself, and optimised again inside its caller's
     # cached code. Their sums may be grouped differently, so a first run would differ from the next.
-    options = {"fastmath": freedoms, "forceinline": "reassoc" in freedoms}
-    compiled: Any = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    compiled: Any = numba.njit(
+        nogil=True, fastmath=freedoms, error_model="numpy", forceinline="reassoc" in freedoms
+    )(function)
     with suppress(RuntimeError):  # No folder is writable: every process compiles for itself.
         compiled._cache = _ForgivingCache(function)  # type: ignore[no-untyped-call]
     return cast(Function, compiled)

@@ -51,7 +51,7 @@ def test_a_study_names_the_databases_that_are_not_there(real, cli):
     assert "holds no database" in cli("study", fails=True).err
     printed = cli("study", "--data", real("STARE"), "--method", "nguyen")
     assert "left out: drive, chase, hrf, aria" in printed.err
-    assert "STARE: 20 images" in printed.out
+    assert "STARE: 20 test images" in printed.out
 
 
 @pytest.mark.parametrize("name", STUDY_FILES)
