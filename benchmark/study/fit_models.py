@@ -20,7 +20,7 @@ from benchmark.storage.models import SHIPPED, TrainedModel, write_model
 from databases.catalog import BUILTIN
 from databases.phantom import PhantomEntry
 from databases.sample import Entry, Sample
-from methods.contract import PREPROCESSINGS, Model
+from methods.contract import PREPROCESSINGS
 from methods.networks.degradation import degraded
 from methods.registry import METHODS
 from methods.search_space import evenly
@@ -52,6 +52,8 @@ def fit_classical(method: type[Supervised], context: Context) -> None:
 
 def fit_network(method: type[LongTrained], context: Context) -> None:
     """Train on clean photographs, fine-tune with degraded copies too, and average the two."""
+    from methods.networks.loop import halfway
+
     real = {name: [entry for part in _fold(name, None) for entry in part] for name in SPLITS}
     entries = [*(entry for part in real.values() for entry in part), *PHANTOMS]
     for number, variant in enumerate(method.shipped_variants):
@@ -59,27 +61,9 @@ def fit_network(method: type[LongTrained], context: Context) -> None:
         first = Training(fixed(method(**variant)), entries, source, context).model()
         second = fixed(method(**{**variant, **SECOND_STAGE}))
         model = Training(second, entries, source, context, initial=first).model()
-        model = replace(model, arrays=halfway(first, model), trained_on=source)
+        model = replace(model, arrays=halfway(first.arrays, model.arrays), trained_on=source)
         threshold = threshold_for_other_cameras(method(**{**variant, **PILOT}), real, context)
         write_model(as_shipped(model, threshold), SHIPPED / f"{method.name}-{number}.npz")
-
-
-def halfway(first: TrainedModel, second: TrainedModel) -> Model:
-    """Return the mean of two `compact` networks, one of which was fine-tuned from the other.
-
-    It keeps most of the gain on degraded photographs, and beats both on clean ones.
-    """
-    import torch
-
-    from methods.networks.architectures import CompactNetwork
-    from methods.networks.loop import export
-    from methods.networks.trainer import as_arrays
-
-    network = CompactNetwork(second.parameters["width"])
-    for name, weight in network.state_dict().items():
-        pair = np.array([first.arrays[name], second.arrays[name]], np.float32)
-        weight.copy_(torch.tensor(pair.mean(axis=0)))
-    return {**second.arrays, **as_arrays(network.state_dict()), "onnx": export(network)}
 
 
 def as_shipped(model: TrainedModel, threshold: float) -> TrainedModel:

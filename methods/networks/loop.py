@@ -69,6 +69,18 @@ def trained_model(trainer: Trainer, pictures: Sequence[Floats]) -> Model:
     return weights
 
 
+def halfway(first: Model, second: Model) -> Model:
+    """Return the mean of two `compact` networks, the second of which was fine-tuned from the first.
+
+    It keeps most of what the second has gained, and loses less of what the first knew.
+    """
+    network = CompactNetwork(second["head.weight"].shape[1])
+    for name, weight in network.state_dict().items():
+        pair = np.array([first[name], second[name]], np.float32)
+        weight.copy_(torch.tensor(pair.mean(axis=0)))
+    return {**second, **as_arrays(network.state_dict()), "onnx": export(network)}
+
+
 def _capture(trainer: Trainer, journal: Journal) -> None:
     torch.compiler.reset()  # or a study's many networks would exhaust its recompilations
     try:
